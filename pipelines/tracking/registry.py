@@ -1,23 +1,15 @@
 """The champion in MLflow's model registry."""
 
-import warnings
-from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from mlflow.models import ModelSignature
-from mlflow.pyfunc import save_model
-from mlflow.types import ParamSchema, ParamSpec
-
-import synth_models
 from pipelines.refs import FitRef, LeaderboardRef
 from pipelines.serving import open_project
 from pipelines.tracking.database import ALIAS
+from pipelines.tracking.packaging import package
 from pipelines.tracking.tracker import Tracker, explained
 from synth_models.models.base import Generator
 
 FOLDER = "model"
-REQUIREMENTS = ("mlflow", "narwhals", "numba", "numpy", "safetensors", "scipy", "torch")
 
 
 def tracking_uri(project: str | Path | None = None) -> str:
@@ -49,22 +41,3 @@ def crown(tracker: Tracker, model: Generator, fit: FitRef, board: LeaderboardRef
     client.update_model_version(name, registered.version, board.verdict)
     client.set_registered_model_alias(name, ALIAS, registered.version)
     return f"models:/{name}@{ALIAS}", str(registered.version)
-
-
-def package(model: Generator, folder: Path) -> None:
-    """A pyfunc that holds the weights and the library's source, so that it loads where synthmarket is not installed."""
-    counts = {"paths": 1000, "horizon": model.settings.window, "seed": 0}
-    request = [ParamSpec(name, "long", default) for name, default in counts.items()]
-    request += [ParamSpec("volatility", "double", 1.0), ParamSpec("shock", "string", "")]
-    with TemporaryDirectory() as scratch, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*input example")  # the model needs no input
-        model.save(weights := Path(scratch, "model.safetensors"))
-        save_model(
-            str(folder),
-            python_model=str(Path(__file__).with_name("pyfunc.py")),
-            artifacts={"model": str(weights)},
-            code_paths=list(synth_models.__path__),
-            signature=ModelSignature(params=ParamSchema(request)),
-            pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS],
-            metadata={"symbols": list(model.symbols or ())},
-        )
