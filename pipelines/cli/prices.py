@@ -21,8 +21,8 @@ LISTS = {
     "accept_moves": 'A very large one-day move that really happened, as "SYMBOL YYYY-MM-DD"; may be repeated.',
 }
 SINGLES = {
-    "start": "First day of prices, as YYYY-MM-DD.",
-    "end": "Last day of prices, as YYYY-MM-DD.",
+    "start": "First day of prices, as YYYY-MM-DD; or a month or year, from its first day.",
+    "end": "Last day of prices, as YYYY-MM-DD; or a month or year, to its last day.",
     "date_column": "The column that holds the dates.",
     "symbol_column": "The column that holds the symbols.",
     "price_column": "The column that holds the prices.",
@@ -50,7 +50,7 @@ def settings(prices: list[Path], options: dict[str, Any]) -> "DataSettings":
     from synth_models.data.settings import DataSettings
 
     given = {name: value for name, value in options.items() if value}
-    given |= {name: ",".join(given[name]).split(",") for name in LISTS if name in given}
+    given |= {name: ",".join(given[name]) for name in LISTS if name in given}
     try:
         return DataSettings(prices=tuple(prices), **given)
     except ValidationError as error:

@@ -2,11 +2,19 @@
 
 import re
 import unicodedata
-from datetime import date
+from calendar import monthrange
+from contextlib import suppress
+from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+YEARS = range(1800, 2200)  # a number outside these is more likely a count of days than a year
+
+_MONTH = re.compile(r"(\d{4})[-/](\d{1,2})")
+_DAY = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?:[Tt _]\d\d:\d\d\S*)?")
+_COMPACT_DAY = re.compile(r"([12]\d{3})(\d\d)(\d\d)")
 
 
 def symbol(text: str) -> str:
@@ -29,8 +37,59 @@ def option(name: str, value: str | None = None) -> str:
     return f"{name} ({flag})" if value is None else f'{name} = "{value}" ({flag} {value})'
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | Path) else value
+def listed(value: Any) -> Any:
+    """A before-validator that lets one value stand for a list of it.
+
+    >>> listed(42), listed("garch"), listed([1, 2])
+    ([42], ['garch'], [1, 2])
+    """
+    return [value] if isinstance(value, str | Path | int | float | date) else value
+
+
+def comma_separated(value: Any) -> Any:
+    """`listed`, for names: one text may hold several. An item of a list stays whole, so it can hold a comma.
+
+    >>> comma_separated("GE, KO,"), comma_separated(["Coca-Cola, Inc"])
+    (['GE', 'KO'], ['Coca-Cola, Inc'])
+    """
+    if isinstance(value, str):
+        return [name.strip() for name in value.strip(", ").split(",")]
+    return listed(value)
+
+
+def _days(value: Any) -> tuple[date, date]:
+    """The first and last day of a year, a month or a day. A number is never a Unix time.
+
+    >>> [str(day) for day in _days("2020-02")]
+    ['2020-02-01', '2020-02-29']
+    """
+    if isinstance(value, date):
+        day = value.date() if isinstance(value, datetime) else value
+        return day, day
+    text = str(value).strip()
+    with suppress(ValueError):  # no such day
+        if text.isdecimal() and int(text) in YEARS:
+            return date(int(text), 1, 1), date(int(text), 12, 31)
+        if match := _MONTH.fullmatch(text):
+            year, month = map(int, match.groups())
+            return date(year, month, 1), date(year, month, monthrange(year, month)[1])
+        if match := _DAY.fullmatch(text) or _COMPACT_DAY.fullmatch(text):
+            day = date(*map(int, match.groups()))
+            return day, day
+    raise ValueError(f"write a day as YYYY-MM-DD, a month as YYYY-MM or a year as YYYY, not {value!r}")
+
+
+def _symbol_texts(value: Any) -> Any:
+    """Some exchanges number their stocks, and such a symbol needs no quotes."""
+    names = comma_separated(value)
+    if not isinstance(names, list | tuple):
+        return names
+    return [str(name) if type(name) is int else name for name in names]
+
+
+def _moves(value: Any) -> Any:
+    """One text may hold several moves. Only a comma after a date parts them, since a symbol can hold one."""
+    return re.split(r"(?<=-\d\d-\d\d) *,", value.strip(", ")) if isinstance(value, str) else listed(value)
 
 
 def _symbols(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -61,7 +120,10 @@ def _encoding(name: str) -> str:
     return name
 
 
-Symbols = Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(_symbols)]
+Symbols = Annotated[tuple[str, ...], BeforeValidator(_symbol_texts), AfterValidator(_symbols)]
+# The ends of a period. A year or a month stands for its first day at the start, and for its last day at the end.
+FirstDay = Annotated[date, BeforeValidator(lambda value: _days(value)[0])]
+LastDay = Annotated[date, BeforeValidator(lambda value: _days(value)[1])]
 
 
 class DataSettings(BaseModel):
@@ -69,7 +131,7 @@ class DataSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    prices: Annotated[tuple[Path, ...], BeforeValidator(_listed)] = Field(
+    prices: Annotated[tuple[Path, ...], BeforeValidator(listed)] = Field(
         default=(), description="Price files (CSV, TSV, Parquet, Excel) or folders of them, relative to the project."
     )
     yahoo: Annotated[Symbols, AfterValidator(_tickers)] = Field(
@@ -77,8 +139,8 @@ class DataSettings(BaseModel):
     )
     symbols: Symbols = Field(default=(), description="Use only these symbols; each must be present.")
     exclude: Symbols = Field(default=(), description="Leave these symbols out.")
-    start: date | None = Field(default=None, description="First day of prices to use, as YYYY-MM-DD.")
-    end: date | None = Field(default=None, description="Last day of prices to use, as YYYY-MM-DD.")
+    start: FirstDay | None = Field(default=None, description="First day, month or year of prices to use.")
+    end: LastDay | None = Field(default=None, description="Last day, month or year of prices to use.")
     date_column: str | None = Field(default=None, description="Name of the column that holds the dates.")
     symbol_column: str | None = Field(default=None, description="Name of the column that holds the symbols.")
     price_column: str | None = Field(default=None, description="Name of the column that holds the prices.")
@@ -90,7 +152,7 @@ class DataSettings(BaseModel):
         default="utf-8", description="Encoding of text files, such as cp1252 or utf-16."
     )
     sheet: str | None = Field(default=None, description="The one sheet to read from each workbook.")
-    accept_moves: Annotated[tuple[Annotated[str, AfterValidator(_move)], ...], BeforeValidator(_listed)] = Field(
+    accept_moves: Annotated[tuple[Annotated[str, AfterValidator(_move)], ...], BeforeValidator(_moves)] = Field(
         default=(), description='Very large one-day moves that really happened, each as "SYMBOL YYYY-MM-DD".'
     )
 

@@ -105,7 +105,7 @@ def test_a_folder_is_read_without_its_clutter(load, tmp_path):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"yahoo": "BA,KO"}, {"yahoo": "../x"}, {"symbols": " "}, {"encoding": "ansi-ish"}, {"accept_moves": "KO"},
+    [{"yahoo": "BA KO"}, {"yahoo": "../x"}, {"symbols": " "}, {"encoding": "ansi-ish"}, {"accept_moves": "KO"},
      {"start": "2023-02-01", "end": "2023-01-01"}],
 )  # fmt: skip
 def test_bad_settings_are_refused(settings):
