@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from synth_models.data.returns import Returns
+from synth_models.data.revisions import is_jitter
 from synth_models.data.settings import DataSettings, option
 from synth_models.data.wording import count, some
 from synth_models.errors import SynthError
@@ -18,7 +19,6 @@ ONE_DAY = timedelta(days=1)
 MAX_GAP = 7  # calendar days; New York's closure in September 2001 is the longest that counts as one day
 LONG_WEEKEND = 4  # calendar days
 MAX_CUT = 0.25  # the share of the period that short histories may cost without a word from the user
-JITTER = 1e-4  # in log return; vendors' re-adjustment moves each price by about 1e-5
 
 
 def log_returns(table: "pl.DataFrame", settings: DataSettings) -> tuple[Returns, list[str]]:
@@ -142,12 +142,16 @@ def _long_gaps(days: np.ndarray) -> np.ndarray:
 def keep_previous(new: Returns, previous: Returns) -> Returns:
     """`new`, with the previous value of each return that has moved by no more than re-adjustment jitter.
 
-    Each cell is judged alone, so a revision changes only the returns that it touches. The comparison is with the value
-    that was kept, so small changes cannot add up unseen.
+    A corrected price changes only the returns that it touches; a drift renews all of its asset's. The comparison is
+    with the value that was kept, so small changes cannot add up unseen.
     """
     _, new_rows, old_rows = np.intersect1d(new.dates, previous.dates, return_indices=True)
     _, new_assets, old_assets = np.intersect1d(new.symbols, previous.symbols, return_indices=True)
-    shared, old = np.ix_(new_rows, new_assets), previous.values[np.ix_(old_rows, old_assets)]
+    if not len(new_rows):
+        return new
     values = new.values.copy()
-    values[shared] = np.where(np.abs(values[shared] - old) <= JITTER, old, values[shared])
+    for new_asset, old_asset in zip(new_assets, old_assets, strict=True):
+        old = previous.values[old_rows, old_asset]
+        kept = is_jitter(values[new_rows, new_asset], old)
+        values[new_rows[kept], new_asset] = old[kept]
     return Returns(new.dates, new.symbols, values)
