@@ -11,6 +11,7 @@ from synth_models.data.wording import count
 from synth_models.errors import unknown
 
 WEEKDAYS = "weekdays"
+MONDAY_TO_FRIDAY = (True,) * 5 + (False,) * 2
 MATCHED_DAYS = 750  # the latest three years tell exchanges apart
 TOLERANCE = 0.25  # days on which an exchange and the prices may disagree, as a share of the prices' closures
 LEADING = ("XNYS", "XLON", "XETR", "XPAR", "XTKS", "XHKG", "XSHG", "XTSE", "XSWX")  # these win among equal calendars
@@ -24,7 +25,10 @@ class Calendar:
 
     def after(self, day: np.datetime64, days: int) -> np.ndarray:
         """The next trading days."""
-        return self.between(day + 1, day + 30 + days * 9 // sum(self.week))[:days]
+        span = 30 + days * 9 // sum(self.week)
+        while len(found := self.between(day + 1, day + span)) < days:  # an exchange may close for weeks
+            span *= 2
+        return found[:days]
 
     def between(self, first: np.datetime64, last: np.datetime64) -> np.ndarray:
         """Trading days, both ends included. Outside the years that the exchange has published, all of `week` trades."""
@@ -65,13 +69,25 @@ def find_calendar(traded: np.ndarray, name: str | None = None) -> Calendar:
     weekdays = np.bincount((traded.astype(np.int64) + 3) % 7, minlength=7)
     week = tuple((weekdays > weekdays.max() / 4).tolist())
     if name is not None:
-        return Calendar(_code(name), week, "as asked")
+        return _named(_code(name), week)
     if closures := len(np.setdiff1d(_week_days(traded[0], traded[-1], week), traded)):
         code = _closest(traded, week)
         misfit = len(np.setxor1d(Calendar(code, week, "").between(traded[0], traded[-1]), traded))
         if misfit <= TOLERANCE * closures:
             return Calendar(code, week, "it fits the prices' dates" + f" but for {count(misfit, 'day')}" * bool(misfit))
     return Calendar(WEEKDAYS, week, "no exchange's holidays fit the prices' dates; --calendar names one")
+
+
+def _named(code: str, priced: tuple[bool, ...]) -> Calendar:
+    """A calendar keeps its own week, whichever days of the week are `priced`."""
+    if code == WEEKDAYS:
+        week = MONDAY_TO_FRIDAY if all(priced) else priced
+    else:
+        week = tuple(day == "1" for day in object.__new__(_exchanges()[code]).weekmask)
+    reason = "as asked"
+    if sum(week) != sum(priced):
+        reason += f"; each step is one day of the prices, whose week has {sum(priced)} days to its {sum(week)}"
+    return Calendar(code, week, reason)
 
 
 def _code(name: str) -> str:

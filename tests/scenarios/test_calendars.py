@@ -6,6 +6,7 @@ from synth_models import SynthError
 from synth_models.scenarios.calendars import _exchanges, find_calendar
 
 DAY = np.datetime64
+EVERY_DAY = DAY("2020-01-01") + np.arange(600)
 WEEKDAYS = np.busday_offset("2020-01-01", np.arange(600))
 
 
@@ -45,6 +46,21 @@ def test_years_that_an_exchange_has_not_published_get_weekdays_and_say_so(code, 
     assert len(days) == 5000 and (np.diff(days) > np.timedelta64(0, "D")).all()
     assert np.busday_count(days[0], days[-1]) > 5020  # the holidays that are known are kept
     assert words in calendar.describe(days)
+
+
+@pytest.mark.parametrize(("code", "start"), [("XNYS", "2022-12-24"), ("ASEX", "2015-06-26")])  # Athens shut for weeks
+@pytest.mark.parametrize("horizon", [1, 3, 2520])
+def test_seven_day_prices_get_a_named_exchanges_sessions_from_any_start(code, start, horizon):
+    calendar = find_calendar(EVERY_DAY, code)
+    days = calendar.after(DAY(start), horizon)
+    np.testing.assert_array_equal(days, sessions(code, str(DAY(start) + 1), "2035-01-01")[:horizon])
+    assert "whose week has 7 days to its 5" in calendar.describe(days)
+
+
+@pytest.mark.parametrize("name", ["weekdays", "XSHG"])
+def test_a_named_calendar_has_no_weekends_where_it_knows_no_holidays(name):
+    days = find_calendar(EVERY_DAY, name).after(DAY("2060-01-03"), 300)
+    np.testing.assert_array_equal(days, np.busday_offset("2060-01-05", np.arange(300)))
 
 
 def test_every_exchange_can_be_named_and_nothing_else():
