@@ -117,10 +117,12 @@ class Market:
 
     def write(self, out: str | Path, paths: int, horizon: int, seed: int = 0) -> dict[str, Any]:
         """Stream that table to a .parquet or .csv file. Gives the lineage that goes with it."""
-        from synth_models.scenarios.writer import write_scenarios
+        from synth_models.scenarios.writer import check_room, write_scenarios
 
         chunks, dates = self.stream(paths, horizon, seed), self.dates(horizon)
-        spare_prices(self.project, out := Path(out).expanduser())
+        out = Path(out).expanduser()
+        spare_prices(self.project, out)
+        check_room(out, int(paths), int(horizon), self.symbols)
         request = {"paths": int(paths), "horizon": int(horizon), "seed": int(seed), "symbols": list(self.symbols)}
         request |= {"dates": f"{dates[0]} to {dates[-1]}", "calendar": self.calendar.describe(dates)}
         write_scenarios(out, self._tables(chunks, dates), chain := self.lineage(request))

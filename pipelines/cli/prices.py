@@ -97,6 +97,7 @@ def data(
     **options: Any,
 ) -> None:
     """Read and check prices."""
+    from synth_models.data.export import write_csv
     from synth_models.data.sources import watched_files
     from synth_models.files import atomic
 
@@ -110,5 +111,8 @@ def data(
     table = read(wanted).table
     if out:
         with atomic(out) as scratch:
-            table.write_csv(scratch) if out.suffix.lower() == ".csv" else table.write_parquet(scratch)
+            if out.suffix.lower() == ".csv":
+                write_csv(table, scratch)
+            else:
+                table.write_parquet(scratch)
         typer.echo(f"Wrote {table.height:,} prices to {out}.")

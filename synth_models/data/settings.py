@@ -16,15 +16,23 @@ _MONTH = re.compile(r"(\d{4})[-/](\d{1,2})")
 _DAY = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?:[Tt _]\d\d:\d\d\S*)?")
 _COMPACT_DAY = re.compile(r"([12]\d{3})(\d\d)(\d\d)")
 
+# Where a spreadsheet would see a formula begin: at the start, or after a semicolon, at which many locales split a line.
+_FORMULA = re.compile(r"""(^|;[ "]*)'*(?=[-=+@])""")
+
 
 def symbol(text: str) -> str:
     """A symbol's one spelling, so that a digest does not depend on how a file typed it.
 
-    >>> symbol(" brk.b ")
-    'BRK.B'
+    >>> symbol(" brk.b "), symbol(spreadsheet_text("=1+1"))
+    ('BRK.B', '=1+1')
     """
     words = " ".join(unicodedata.normalize("NFKC", text).split())
-    return "".join(filter(str.isprintable, words)).strip().upper()
+    return _FORMULA.sub(r"\1", "".join(filter(str.isprintable, words)).strip().upper())
+
+
+def spreadsheet_text(name: str) -> str:
+    """A symbol with the apostrophe that stops a spreadsheet from running it as a formula. `symbol` takes it off."""
+    return _FORMULA.sub(r"\1'", name)
 
 
 def option(name: str, value: str | None = None) -> str:

@@ -24,3 +24,13 @@ def count(number: int, noun: str) -> str:
     ('1 day', '1,200 days')
     """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def byte_size(size: float) -> str:
+    """
+    >>> byte_size(512), byte_size(2.448e12)
+    ('512 bytes', '2.45 TB')
+    """
+    units = ("bytes", "kB", "MB", "GB", "TB", "PB", "EB")
+    power = sum(size >= 999.5 * 1000**step for step in range(len(units) - 1))
+    return f"{size / 1000**power:.3g} {units[power]}"

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from synth_models.data.export import write_csv
+from synth_models.data.wording import byte_size, count
 from synth_models.errors import SynthError
 from synth_models.files import atomic
 
 FORMAT = 1
 KEY = "synthmarket.lineage"  # in a Parquet file's footer
 BATCH_ROWS = 2**19
+# Bytes a row, a little above what is usual, so that a file that passes also fits.
+PARQUET_ROW = 17  # two doubles; the labels compress to almost nothing
+CSV_ROW = 57  # a date, two doubles in full and the separators, without the path, step and symbol
 
 Lineage = dict[str, Any]
 
@@ -44,12 +50,27 @@ def long_tables(
         )
 
 
+def check_room(path: Path, paths: int, horizon: int, symbols: Sequence[str]) -> None:
+    """Refuse a file of scenarios that its disk has no room for. A file that it replaces stays until it is whole."""
+    rows = paths * horizon * len(symbols)
+    row_bytes: float = PARQUET_ROW
+    if _suffix(path) == ".csv":
+        symbol_bytes = len("".join(symbols).encode()) / len(symbols)
+        row_bytes = CSV_ROW + len(str(paths)) + len(str(horizon)) + symbol_bytes
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    needed, free = rows * row_bytes, shutil.disk_usage(folder).free
+    if needed > free:
+        raise SynthError(
+            f"{count(paths, 'path')} x {count(horizon, 'day')} x {count(len(symbols), 'asset')} need about "
+            f"{byte_size(needed)} as {path.name}, and {folder} has {byte_size(free)} of free space: "
+            "ask for fewer paths or days, or write to another disk"
+        )
+
+
 def write_scenarios(path: Path, tables: Iterable[pl.DataFrame], lineage: Lineage) -> None:
     """Write Parquet or CSV, by the suffix. The file appears whole or not at all."""
-    writers = {".parquet": _write_parquet, ".csv": _write_csv}
-    if path.suffix.lower() not in writers or path.is_dir():
-        raise SynthError(f"scenarios go to a file whose name ends in .parquet or .csv, which {path} is not")
-    writers[path.suffix.lower()](path, iter(tables), {"format": FORMAT} | lineage)
+    write = _write_csv if _suffix(path) == ".csv" else _write_parquet
+    write(path, iter(tables), {"format": FORMAT} | lineage)
 
 
 def sidecar(path: Path) -> Path:
@@ -80,6 +101,12 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _suffix(path: Path) -> str:
+    if path.suffix.lower() not in (".parquet", ".csv") or path.is_dir():
+        raise SynthError(f"scenarios go to a file whose name ends in .parquet or .csv, which {path} is not")
+    return path.suffix.lower()
+
+
 def _write_parquet(path: Path, tables: Iterator[pl.DataFrame], lineage: Lineage) -> None:
     from pyarrow.parquet import ParquetWriter
 
@@ -98,5 +125,5 @@ def _write_csv(path: Path, tables: Iterator[pl.DataFrame], lineage: Lineage) -> 
     with atomic(sidecar(path)) as beside, atomic(path) as scratch:
         with scratch.open("wb") as file:
             for index, table in enumerate(tables):
-                table.write_csv(file, include_header=not index)
+                write_csv(table, file, header=not index)
         beside.write_text(json.dumps(lineage | {"sha256": sha256(scratch)}, indent=2), "utf-8")

@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from pipelines.cli import prices as commands
 from synth_models.data import sources
 from synth_models.data.panel import keep_previous, log_returns
 from synth_models.data.price_files import reader, sheets
@@ -285,3 +286,14 @@ def test_a_project_in_its_folder_of_prices_does_not_read_its_own_files(tmp_path)
     settings = DataSettings(prices=["."])
     assert watched_files(settings, tmp_path) == [tmp_path / "more/store/KO.csv"]
     assert [would_read(settings, tmp_path, tmp_path / name) for name in ["new.csv", *own]] == [True] + [False] * 3
+
+
+def test_written_symbols_stay_text_in_a_spreadsheet_and_are_read_back(load, tmp_path):
+    formulas, ordinary = ["=1+1", "+CL", "-2+3", "@SUM(A1)", '=T("A,B")'], ["^GSPC", "EURUSD=X", "BRK-B", "'T HOOFT"]
+    symbols = [*formulas, *ordinary, "A;=1+1"]
+    table = pl.DataFrame({"date": DAYS[:3]}).join(pl.DataFrame({"symbol": symbols, "adj_close": 5.0}), how="cross")
+    table.write_parquet(tmp_path / "in.parquet")
+    commands.data([tmp_path / "in.parquet"], tmp_path / "out.csv")
+    cells = set(pl.read_csv(tmp_path / "out.csv")["symbol"])
+    assert cells == {*(f"'{name}" for name in formulas), *ordinary, "A;'=1+1"}
+    assert set(load((tmp_path / "out.csv").read_bytes()).table["symbol"]) == set(symbols)

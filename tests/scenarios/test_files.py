@@ -1,5 +1,6 @@
 import csv
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 from synth_models import SynthError
 from synth_models.scenarios import reader, writer
 from synth_models.scenarios.reader import read_scenarios
-from synth_models.scenarios.writer import long_tables, read_lineage, sidecar, write_scenarios
+from synth_models.scenarios.writer import check_room, long_tables, read_lineage, sidecar, write_scenarios
 
 SYMBOLS = ("GE", "KO", "T")
 PATHS = np.random.default_rng(0).normal(0, 0.01, (12, 11, 3))
@@ -153,3 +154,24 @@ def test_arrays_are_named_by_the_user_and_never_unpickled(tmp_path):
     np.save(path, PATHS.astype(object))
     with pytest.raises(SynthError, match="Python objects"):
         read_scenarios(path, SYMBOLS)
+
+
+def test_symbols_stay_text_in_a_spreadsheet_and_are_read_back(tmp_path):
+    symbols = ("=1+1", "@ES", "^GSPC")
+    write_scenarios(path := tmp_path / "s.csv", long_tables([PATHS], DATES, symbols, CLOSES), {})
+    assert set(pl.read_csv(path)["symbol"]) == {"'=1+1", "'@ES", "^GSPC"}
+    found = read_scenarios(path, symbols)
+    assert found.symbols == symbols
+    np.testing.assert_array_equal(found.paths, PATHS)
+
+
+@pytest.mark.parametrize("name", ["s.csv", "s.parquet"])
+def test_a_file_is_refused_only_if_it_would_about_fill_the_disk(tmp_path, monkeypatch, name):
+    paths = np.random.default_rng(0).normal(0, 0.01, (2000, 11, 3))
+    write_scenarios(tmp_path / name, long_tables([paths], DATES, SYMBOLS, CLOSES), {})
+    size, out = (tmp_path / name).stat().st_size, tmp_path / "new" / name
+    monkeypatch.setattr(writer.shutil, "disk_usage", lambda folder: SimpleNamespace(free=1.1 * size))
+    check_room(out, 2000, 11, SYMBOLS)
+    monkeypatch.setattr(writer.shutil, "disk_usage", lambda folder: SimpleNamespace(free=size - 1))
+    with pytest.raises(SynthError, match=r"2,000 paths .* need about [\d.]+ MB .* has [\d.]+ MB of free space"):
+        check_room(out, 2000, 11, SYMBOLS)
