@@ -92,11 +92,13 @@ def test_the_true_forecast_is_covered_and_beats_the_unconditional_law(trial):
 
 
 def test_the_volatility_forecast_tells_generators_apart_where_the_next_day_does_not(trial):
+    # Training on both costs about 1.5%, which is within the noise of a holdout of a few years.
+    holdout = trial.law.run(trial.states[len(trial.train)], 10_000, trial.rng)[0][0]
     true, shuffled = (
-        scorecard.utility(paths, trial.train, trial.holdout).metrics
+        scorecard.utility(paths, trial.train, holdout).metrics
         for paths in (trial.paths, FAULTS["days shuffled"][0](trial))
     )
     assert true["volatility_tstr_ratio"] == pytest.approx(1, abs=0.02)
-    assert shuffled["volatility_tstr_ratio"] > shuffled["volatility_both_ratio"] > 0.98  # 1, less the noise
+    assert shuffled["volatility_tstr_ratio"] > shuffled["volatility_both_ratio"] > 1
     assert shuffled["volatility_tstr_ratio"] > 1.05
     assert shuffled["step1_tstr_ratio"] == pytest.approx(1, abs=0.01)
