@@ -202,6 +202,8 @@ def gates(names, repeats, first):
             card = trial.card(trial.paths)
             outcomes["true generator passes every gate"].append(card.passed)
             failures.update(card.reasons.keys())
+            constant = scorecard.risk(trial.paths, trial.train, trial.holdout, standard="conditional")
+            outcomes["its paths alone pass the conditional standard"].append(constant.gates["coverage"])
             if repeat % 3 == 0:
                 auc, band = blocked_auc(trial.reference.windows, trial.paths / trial.reference.unit)
                 card |= scorecard.Card({"auc": auc}, bands={"auc": band})

@@ -20,6 +20,7 @@ from synth_models.scenarios.reader import read_scenarios
 from synth_models.scenarios.writer import read_lineage, sha256
 
 PERCENT = 30  # times the size of real moves, beyond which the unit is in doubt
+STANDARD_NOTE = "Coverage is held to the unconditional standard, which is milder than that of the project's models."
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ def evaluate(
     card = scorecard.evaluate(found.paths, train, holdout, seed=seed, networks=networks)
     if (size := card.metrics["move_ratio"]) > PERCENT:
         notes.append(f"The moves are {size:,.0f} times the real ones. If they are in percent, divide them by 100.")
+    notes.append(STANDARD_NOTE)
     code = versions()
     lineage = {"File": file.name, "SHA-256": sha256(file), "Seed": str(seed)}
     lineage["Code"] = f"{code['code.version']} {code.get('code.commit') or code['code.digest']}"

@@ -40,8 +40,10 @@ def score(bench: Bench, section: str, ref: PathsRef) -> Card:
         case "notebook_suite":
             return scorecard.notebook(paths, train, holdout, seed=seed, quick=fit.quick)
     model = load_model(bench.project, fit)
+
+    # Any cell may become the champion and serve today's risk, so one that cannot condition gets no wider limits.
     if not isinstance(model, Stepwise):
-        return scorecard.risk(paths, train, holdout, seed=seed)
+        return scorecard.risk(paths, train, holdout, standard="conditional", seed=seed)
 
     def forecast(origins: Iterable[int], draws: int, horizon: int) -> Iterator[np.ndarray]:
         return model.forecast(np.vstack([train, holdout]), (len(train) + i for i in origins), draws, horizon, seed)

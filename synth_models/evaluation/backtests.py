@@ -1,6 +1,6 @@
 """Tests of VaR and ES forecasts against what happened. Series are [days, ...] and each test gives one value a series.
 
-All but `breach_limits` assume independent breaches, as a correct conditional forecast has.
+All assume independent breaches, as a correct conditional forecast has.
 """
 
 import numpy as np

@@ -10,7 +10,7 @@ from synth_models.errors import SynthError
 from synth_models.evaluation.noise import DEVIATIONS
 from synth_models.files import Arrays, read_arrays, write_arrays
 
-VERSION = 3
+VERSION = 4
 """Part of the evaluation id. Raise it when the same inputs give another card."""
 
 GATES = {
@@ -57,12 +57,21 @@ class Card:
         """Whether the card holds every gate and passes them all."""
         return all(self.gates.get(gate, False) for gate in GATES)
 
+    @property
+    def standard(self) -> str | None:
+        """The standard that `coverage` was held to, "conditional" or "unconditional"; None if the card does not say."""
+        if "conditional_standard" not in self.metrics:
+            return None
+        return "conditional" if self.metrics["conditional_standard"] else "unconditional"
+
     def __or__(self, other: "Card") -> "Card":
         return Card(*(getattr(self, part.name) | getattr(other, part.name) for part in fields(self)))
 
     def __repr__(self) -> str:
         lines = [f"Card: {len(self.metrics)} metrics, {sum(self.gates.values())} of {len(self.gates)} gates passed"]
         lines += [f"  {GATES[gate]}: {reason}" for gate, reason in self.reasons.items()]
+        if self.standard and self.gates.get("coverage"):
+            lines.append(f"  passes coverage by the {self.standard} standard")
         for name in filter(self.metrics.__contains__, HEADLINE):
             band = "   noise {:.3g} to {:.3g}".format(*self.bands[name]) if name in self.bands else ""
             lines.append(f"  {name:<18}{self.metrics[name]:>10.4g}{band}")

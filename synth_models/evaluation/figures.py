@@ -154,7 +154,19 @@ def _breaches(axes: "Axes", card: Card) -> None:
 
         axes.xaxis.set_major_locator(ticks := AutoDateLocator(minticks=3, maxticks=7))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks, show_offset=False))
-    _finish(axes, "day of the holdout", "log return, %")
+    label = "day of the holdout"
+    if card.standard:
+        fewest, most = _allowed_breaches(card, len(days))
+        label += f"; the {card.standard} standard allows {fewest} to {most}"
+    _finish(axes, label, "log return, %")
+
+
+def _allowed_breaches(card: Card, days: int) -> tuple[int, int]:
+    """The least and the greatest count of the book's 99% breaches that `coverage` passes."""
+    low, high = card.limits["breaches_99_1d_long_only"]
+    rates = np.arange(days + 1) / days
+    allowed = np.flatnonzero((low <= rates) & (rates <= high))
+    return allowed[0], allowed[-1]
 
 
 def _pit(axes: "Axes", card: Card) -> None:

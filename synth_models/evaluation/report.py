@@ -98,6 +98,7 @@ def _page(
         cells=by_model,
         scored=scored,
         pictured=pictured,
+        standards={cell.card.standard for seeds in scored.values() for cell in seeds if cell.card},
         states=Counter(cell.state for cell in cells),
         quick={model for model, seeds in by_model.items() if any(cell.quick for cell in seeds)},
         data=data or {},

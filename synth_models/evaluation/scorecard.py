@@ -3,6 +3,7 @@
 from typing import Any
 
 from synth_models.evaluation.card import GATES, VERSION, Card
+from synth_models.evaluation.coverage import Standard
 from synth_models.evaluation.fidelity import fidelity
 from synth_models.evaluation.inputs import real_returns, synthetic_windows
 from synth_models.evaluation.privacy import privacy
@@ -19,6 +20,7 @@ def evaluate(
     holdout: Any,
     *,
     forecast: Forecast | None = None,
+    standard: Standard | None = None,
     seed: int = 0,
     networks: bool = False,
     quick: bool = False,
@@ -26,8 +28,13 @@ def evaluate(
     """Score paths [paths, horizon, assets] against the log returns [days, assets] before and after the training cut.
 
     `forecast(origins, paths, horizon)` yields for each origin i the draws that follow the first i days of the holdout.
-    Without it, the law of `paths` is every day's forecast. `networks` adds the slow `notebook` section, which no gate
-    reads, and `quick` gives that section a smoke budget.
+    Without it, the law of `paths` is every day's forecast.
+
+    `standard` is what `coverage` asks. "conditional" allows only the noise of breaches that are independent over time,
+    and is the pipeline's standard for every model. "unconditional" also allows for the clustering in the training
+    returns, and is the default without `forecast`.
+
+    `networks` adds the slow `notebook` section, which no gate reads, and `quick` gives that section a smoke budget.
 
     >>> import numpy as np
     >>> rng = np.random.default_rng(0)
@@ -37,7 +44,8 @@ def evaluate(
     (False, True)
     """
     train, holdout = real_returns(train, holdout)
-    card = risk(paths, train, holdout, forecast=forecast, seed=seed)  # first, to refuse a bad forecast at once
+    # Risk comes first, to refuse a bad forecast at once.
+    card = risk(paths, train, holdout, forecast=forecast, standard=standard, seed=seed)
     card = fidelity(paths, train, seed=seed) | privacy(paths, train, holdout, seed=seed) | card
     card |= utility(paths, train, holdout, seed=seed)
     return card | notebook(paths, train, holdout, seed=seed, quick=quick) if networks else card

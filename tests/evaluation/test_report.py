@@ -4,6 +4,7 @@ from io import BytesIO
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 import synth_models as sm
@@ -104,6 +105,30 @@ def test_scenarios_made_elsewhere_get_their_faults_and_no_winner(drawn, failing)
     verdict = text[: text.index("Gates")]
     assert f"breached on {failing.metrics['breaches_99_1d_long_only']:.1%} of days" in verdict
     assert f"Volatility ratio {failing.metrics['volatility_ratio']:.2f}" in verdict
+
+
+def breaches_label(card):
+    axes = Figure().subplots()
+    figures.CHARTS["breaches"].draw(axes, card)
+    return axes.get_xlabel()
+
+
+@pytest.mark.parametrize("standard", ["conditional", "unconditional"])
+def test_the_card_the_page_and_the_figure_name_the_standard_of_coverage(drawn, passing, returns, standard):
+    card = passing | scorecard.risk(returns[600:, None], returns[:300], returns[300:550], standard=standard)
+    assert f"passes coverage by the {standard} standard" in repr(card)
+    assert re.findall(r"Coverage is held to the (\w+) standard", words(render_card(card, "paths"))) == [standard]
+    most = int(250 * card.limits["breaches_99_1d_long_only"][1])
+    assert breaches_label(card).endswith(f"the {standard} standard allows 0 to {most}")
+
+
+def test_a_card_of_scorecard_3_loads_and_claims_no_standard(drawn, failing, tmp_path):
+    metrics = {name: value for name, value in failing.metrics.items() if name != "conditional_standard"}
+    replace(failing, metrics=metrics).save(tmp_path / "card")
+    card = scorecard.Card.load(tmp_path / "card")
+    text = words(render_card(card, "paths"))
+    assert "from an earlier scorecard" in text and "Coverage is held to" not in text
+    assert breaches_label(card) == "day of the holdout"
 
 
 def test_a_page_without_scores():

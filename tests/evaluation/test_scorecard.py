@@ -153,6 +153,8 @@ def frame(days, *names):
         ({"holdout": normal(400, 2)[::-1], "train": normal(400, 2)[::-1][100:]}, "repeats training days"),
         ({"train": frame(300, "A", "B"), "holdout": frame(100, "A", "C")}, "lacks B"),
         ({"seed": -1}, "seed must be"),
+        ({"standard": "strict"}, "must be 'conditional' or 'unconditional'"),
+        ({"standard": "unconditional", "forecast": print}, "a forecast is held to the conditional standard"),
         ({"forecast": "garch"}, "must be a function"),
         ({"forecast": lambda origins, paths, days: []}, "stopped before holdout day 0"),
         ({"forecast": lambda origins, paths, days: [np.zeros((5, days, 2))]}, r"shaped \[10000, 1, 2\]"),
