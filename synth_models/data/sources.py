@@ -1,7 +1,9 @@
 """Where prices come from: the user's files, Yahoo Finance, or the demo. Polars is imported only to read them."""
 
 import hashlib
+import json
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -34,7 +36,8 @@ Source = dict[str, Any]
 @dataclass(frozen=True, eq=False)
 class Prices:
     table: "pl.DataFrame"  # timestamp, symbol, adj_close: checked, and sorted by symbol and day
-    sources: list[Source]  # name, sha256 (None for Yahoo and very large files), price_column (None if named by symbol)
+    # name, sha256 (None for Yahoo and very large files), price_column (None if named by symbol), and any Yahoo notes
+    sources: list[Source]
     notes: list[str]
 
 
@@ -99,8 +102,15 @@ def load_prices(settings: DataSettings, root: Path) -> Prices:
         notes += [f"{name}: {note}" for note in reading.notes]
         for column in sorted(reading.columns, key=str):
             columns.setdefault(column, []).append(name)
-            sources.append({"name": name, "sha256": sha256, "price_column": column})
+            source: Source = {"name": name, "sha256": sha256, "price_column": column}
+            if name == YAHOO and reading.notes:  # no file remains from which its repairs could be seen
+                source["notes"] = reading.notes
+            sources.append(source)
 
+    for name in (*settings.symbols, *settings.exclude):
+        parts = [part for part in re.split("[,; ]+", name) if part]
+        if name not in found and len(parts) > 1 and found.issuperset(parts):
+            raise SynthError(f"{name!r} is written as one symbol; list them as {json.dumps(parts)} ({','.join(parts)})")
     if absent := [symbol for symbol in settings.symbols if symbol not in found]:
         raise SynthError(f"no prices for {some(absent, 50)}; the symbols found are {some(sorted(found), 20)}")
     if not wanted:

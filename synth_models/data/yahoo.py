@@ -1,7 +1,8 @@
 """Adjusted closes from Yahoo Finance, through the optional yfinance package."""
 
 import time
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from json import JSONDecodeError
 from typing import Any
 
 import polars as pl
@@ -9,17 +10,19 @@ import polars as pl
 from synth_models.data.price_files.reader import Reading, check_limits
 from synth_models.data.settings import DataSettings
 from synth_models.data.wording import first_line
+from synth_models.data.yahoo_repairs import review
 from synth_models.errors import SynthError, Unavailable
 
 WAITS = (2, 10, 30)  # seconds before each new try after a rate limit
 # Days by which a history may begin after the first trade, and end before the last, that Yahoo itself reports.
 MAX_LATE, MAX_EARLY = 31, 10
 SETTLING = timedelta(hours=1)  # after the close, for its auction and for delayed quotes
+CACHED = timedelta(minutes=31)  # yfinance reuses its reply to a request that ends over half an hour ago
 MAX_YEARS = 98  # yfinance asks for no more than 99
 
 
 def read_yahoo(settings: DataSettings) -> Reading:
-    """The whole history of each ticker, since every dividend rescales all of it. If one fails, all do.
+    """The whole, repaired history of each ticker, since every dividend rescales all of it. If one fails, all do.
 
     Tickers are fetched one by one: `yfinance.download` logs a failure and returns an empty column for it.
     """
@@ -30,41 +33,84 @@ def read_yahoo(settings: DataSettings) -> Reading:
 
     tickers = [ticker for ticker in settings.yahoo if settings.wants(ticker)]
     check_limits(len(tickers), 0)
-    hidden, yfinance.config.debug.hide_exceptions = yfinance.config.debug.hide_exceptions, False
-    try:
-        tables = [_closes(ticker, *_fetch(yfinance, ticker), settings.period) for ticker in tickers]
-    finally:
-        yfinance.config.debug.hide_exceptions = hidden
-    within = pl.col("timestamp").is_between(*settings.period)
-    return Reading([table.filter(within) for table in tables], set(settings.yahoo), {"Adj Close"})
+    reading = Reading(symbols=set(settings.yahoo), columns={"Adj Close"})
+    for ticker in tickers:
+        table, notes = _fetch(yfinance, ticker, settings)
+        reading.tables.append(table.filter(pl.col("timestamp").is_between(*settings.period)))
+        reading.notes += notes
+    return reading
 
 
-def _fetch(yfinance: Any, ticker: str) -> tuple[Any, Any]:
-    """A pandas frame of daily bars, and the reply's metadata."""
+def _fetch(yfinance: Any, ticker: str, settings: DataSettings) -> tuple[pl.DataFrame, list[str]]:
+    """A ticker's prices and notes. Waits out rate limits, and names the ticker in any other failure."""
     for wait in (0, *WAITS):
         time.sleep(wait)
         try:
-            source = yfinance.Ticker(ticker)
-            # With auto_adjust off, the adjusted close comes under its own name and cannot be taken for the plain one.
-            bars = source.history(period="max", interval="1d", auto_adjust=False, actions=True)
-            return bars, source.get_history_metadata()
+            return _read(yfinance, ticker, settings)
         except yfinance.exceptions.YFRateLimitError:
             continue
+        except SynthError:
+            raise
         except Exception as error:  # yfinance passes on whatever its HTTP client or a malformed reply raises
-            cause = f"{type(error).__name__}: {first_line(error)}"
-            raise Unavailable(f"Yahoo gave no prices for {ticker} ({cause})") from error
+            raise Unavailable(f"Yahoo gave no prices for {ticker} ({_cause(error)})") from error
+        finally:
+            yfinance.data.YfData.cache_get.cache_clear()  # the next reading must ask again
     raise Unavailable(f"Yahoo's rate limit stopped {ticker} {len(WAITS) + 1} times in {sum(WAITS)} s; try again later")
 
 
-def _closes(ticker: str, bars: Any, metadata: Any, period: tuple[date, date]) -> pl.DataFrame:
-    if not bars.empty:
-        bars = bars[bars.index.date <= _last_finished_day(datetime.now(bars.index.tz), metadata)]
-    if bars.empty or bars["Close"].isna().all():
+def _read(yfinance: Any, ticker: str, settings: DataSettings) -> tuple[pl.DataFrame, list[str]]:
+    """One reply is read twice: as it is, to see that it is whole, and then with yfinance's repair."""
+    end = datetime.now(UTC) - CACHED
+    plain, metadata = _history(yfinance, ticker, end)
+    if not plain.empty:
+        last_day = _last_finished_day(datetime.now(plain.index.tz), metadata)
+        plain = plain[plain.index.date <= last_day]
+    if plain.empty or plain["Close"].isna().all():
         raise Unavailable(f"Yahoo gave no prices for {ticker}: its reply was empty")
-    if lack := _lack(bars, metadata, *period):
+    if lack := _lack(plain, metadata, *settings.period):
         raise Unavailable(f"Yahoo's reply for {ticker} is partial: {lack}")
-    closes = pl.Series(bars["Adj Close"].to_numpy(), dtype=pl.Float64, nan_to_null=True)
-    return pl.DataFrame({"timestamp": list(bars.index.date), "symbol": ticker, "adj_close": closes})
+
+    repaired, failures = _repair(yfinance, ticker, end, plain)
+    closes, notes = review(ticker, plain, repaired[repaired.index.date <= last_day], settings)
+    prices = pl.Series(closes.to_numpy(), dtype=pl.Float64, nan_to_null=True)
+    return pl.DataFrame({"timestamp": list(closes.index.date), "symbol": ticker, "adj_close": prices}), failures + notes
+
+
+def _history(yfinance: Any, ticker: str, end: datetime, repair: bool = False, strict: bool = True) -> tuple[Any, Any]:
+    """A pandas frame of daily bars, and the last reply's metadata. Unless `strict`, a failed request gives no bars."""
+    hidden = yfinance.config.debug.hide_exceptions
+    yfinance.config.debug.hide_exceptions = not strict
+    try:
+        source = yfinance.Ticker(ticker)
+        # With auto_adjust off, the adjusted close comes under its own name and cannot be taken for the plain one.
+        bars = source.history(period="max", end=end, interval="1d", auto_adjust=False, actions=True, repair=repair)
+        return bars, source.get_history_metadata()
+    finally:
+        yfinance.config.debug.hide_exceptions = hidden
+
+
+def _repair(yfinance: Any, ticker: str, end: datetime, plain: Any) -> tuple[Any, list[str]]:
+    """The bars as far as yfinance can repair them, and a note if that is not all the way.
+
+    The repair may ask for hourly bars and exchange rates. If Yahoo has none, or the repair fails on these very bars,
+    a later try would do no better. A failed connection is passed on.
+    """
+    try:
+        try:
+            return _history(yfinance, ticker, end, repair=True)[0], []
+        except yfinance.exceptions.YFPricesMissingError:
+            bars, _ = _history(yfinance, ticker, end, repair=True, strict=False)
+    except (OSError, JSONDecodeError, yfinance.exceptions.YFException):
+        raise
+    except Exception as error:
+        return plain, [f"{ticker} is not repaired: yfinance's repair failed ({_cause(error)})"]
+    if bars.empty:
+        raise Unavailable(f"Yahoo gave no prices for {ticker} to repair")
+    return bars, [f"{ticker} is repaired only in part: Yahoo lacks hourly bars or exchange rates that the repair needs"]
+
+
+def _cause(error: Exception) -> str:
+    return f"{type(error).__name__}: {first_line(error)}"
 
 
 def _last_finished_day(now: datetime, metadata: Any) -> date:

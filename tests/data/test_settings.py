@@ -52,3 +52,9 @@ def test_the_command_line_reads_as_the_file_does():
     options = {"symbols": ["GE, KO", "BA"], "start": "2020", "end": "2020", "accept_moves": ["GE 2020-01-02"] * 2}
     text = 'symbols = "GE,KO,BA"\nstart = 2020\nend = 2020\naccept_moves = ["GE 2020-01-02", "GE 2020-01-02"]'
     assert prices.settings([], options) == DataSettings(**tomllib.loads(text))
+
+
+@pytest.mark.parametrize("settings", [{"symbols": ["GE, KO"]}, {"symbols": "GE KO"}, {"exclude": "GE;KO"}])
+def test_several_symbols_written_as_one_are_named(load, settings):
+    with pytest.raises(ValueError, match=r'written as one symbol; list them as \["GE", "KO"\]'):
+        load("date,BA,GE,KO\n2023-01-02,1,2,3\n2023-01-03,1,2,3\n", **settings)

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
 
 from synth_models.data import yahoo
@@ -54,14 +55,16 @@ def cache(tmp_path_factory):
 
 @pytest.fixture
 def service(monkeypatch):
-    """`replies` has each ticker's answers, of which the last repeats. `asked` and `waits` record what happened."""
-    service = SimpleNamespace(replies={}, asked=[], waits=[])
+    """`replies` has each ticker's answers, of which the last repeats, and `hourly` those for shorter bars, which a
+    ticker lacks by default. `asked` and `waits` record what happened."""
+    service = SimpleNamespace(replies={}, hourly={}, asked=[], waits=[])
 
     def request(session, method, url, params=None, **options):
         status, text = 200, "crumb"
         if "/chart/" in url:
             service.asked.append(params)
-            queue = service.replies.get(url.rpartition("/")[2], [(404, json.dumps(NOT_FOUND))])
+            answers = service.replies if params["interval"] == "1d" else service.hourly
+            queue = answers.get(url.rpartition("/")[2], [(404, json.dumps(NOT_FOUND))])
             answer = queue.pop(0) if len(queue) > 1 else queue[0]
             if isinstance(answer, Exception):
                 raise answer
@@ -156,3 +159,134 @@ def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "yfinance", None)
     with pytest.raises(SynthError, match="the yfinance extra"):
         fetch("KO")
+
+
+class History:
+    """Two hundred days of a stock that pays a dividend on day 60 and day 150, to which a test adds a fault."""
+
+    def __init__(self, currency="USD", dividend=0.01):
+        rng = np.random.default_rng(0)
+        today = datetime.now(ZoneInfo(NEW_YORK)).date()
+        self.days = [today - timedelta(200 - day) for day in range(200)]
+        self.stamps = [int(datetime.combine(day, time(10), ZoneInfo(NEW_YORK)).timestamp()) for day in self.days]
+        self.returns = rng.normal(0, 0.003, 200)
+        self.adjusted = 500 * np.exp(self.returns.cumsum())
+        self.close = self.adjusted / (1 - dividend) ** np.sum([np.arange(200) < day for day in (60, 150)], axis=0)
+        self.low, self.high = self.close * 0.999, self.close * 1.001
+        self.volume = rng.integers(90_000, 110_000, 200).astype(float)
+        self.meta = chart()["meta"] | {"currency": currency, "firstTradeDate": self.stamps[0]}
+        self.events = {"dividends": {}, "splits": {}, "capitalGains": {}}
+        for day in (60, 150):
+            self.add("dividends", day, amount=dividend * self.close[day - 1])
+
+    def add(self, kind, day, **details):
+        self.events[kind][str(self.stamps[day])] = {"date": self.stamps[day]} | details
+
+    def scale(self, rows, factor):
+        for prices in (self.close, self.adjusted, self.low, self.high):
+            prices[rows] *= factor
+
+    def reply(self):
+        quote = {"open": self.close, "high": self.high, "low": self.low, "close": self.close, "volume": self.volume}
+        indicators = {"quote": [{name: values.tolist() for name, values in quote.items()}]}
+        indicators["adjclose"] = [{"adjclose": self.adjusted.tolist()}]
+        meta = self.meta | {"regularMarketPrice": self.close[-1]}
+        events = {kind: found for kind, found in self.events.items() if found}
+        return reply({"meta": meta, "timestamp": self.stamps, "events": events, "indicators": indicators})
+
+    def fetch(self, service, **settings):
+        """The log returns of days 1 to 199, or from the start that is set, and the notes in the lineage."""
+        service.replies["KO"] = [self.reply()]
+        prices = fetch("KO", **settings)
+        notes = prices.sources[0].get("notes", [])
+        assert all(f"Yahoo Finance: {note}" in prices.notes for note in notes)
+        return np.diff(np.log(prices.table["adj_close"])), " ".join(notes)
+
+
+def dividend_too_large(history):
+    history.add("dividends", 150, amount=0.375 * history.close[149])
+    history.adjusted[:150] *= 0.625 / (1 - 0.00375)  # a false +60% day
+
+
+def dividend_not_applied(history):
+    history.adjusted[:150] *= history.close[149] / history.adjusted[149]
+
+
+def split_not_applied(history):
+    history.add("splits", 100, numerator=3, denominator=2, splitRatio="3:2")
+    history.scale(slice(100), 1.5)
+    history.volume[:100] /= 1.5
+    history.add("dividends", 60, amount=0.00375 * history.close[59])
+
+
+def other_unit(history):
+    history.scale(100, 100)
+
+
+def as_fund(history, gain):
+    """yfinance repairs no dividend of a fund that has paid out capital gains."""
+    history.meta["instrumentType"] = "MUTUALFUND"
+    history.add("capitalGains", 60, amount=gain)
+
+
+@pytest.mark.parametrize("currency", ["USD", "GBp"])
+def test_sound_prices_come_unchanged_from_one_request(service, currency):
+    history = History(currency)
+    service.replies["KO"] = [history.reply()]
+    prices = fetch("KO")
+    assert prices.table["adj_close"].to_list() == history.adjusted.tolist()
+    assert len(prices.notes) == 1 and sum("period1" in asked for asked in service.asked) == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "rows"),
+    [(dividend_too_large, [150]), (dividend_not_applied, [150]), (split_not_applied, [100]), (other_unit, [100, 101])],
+)
+def test_known_faults_are_repaired_and_their_days_listed(service, fault, rows):
+    fault(history := History(dividend=0.00375))
+    returns, notes = history.fetch(service)
+    np.testing.assert_allclose(returns, history.returns[1:], atol=1e-6)
+    assert [row for row, day in enumerate(history.days) if str(day) in notes] == rows
+
+
+def test_an_accepted_move_is_not_repaired_and_a_repair_before_the_start_is_not_listed(service):
+    dividend_too_large(history := History(dividend=0.00375))
+    returns, notes = history.fetch(service, accept_moves=f"KO {history.days[150]}")
+    np.testing.assert_allclose(returns, np.diff(np.log(history.adjusted)), atol=1e-9)
+    assert notes == history.fetch(service, start=history.days[150])[1] == ""
+
+
+@pytest.mark.parametrize(("fault", "dividend"), [(dividend_too_large, 0.00375), (dividend_not_applied, 0.08)])
+def test_a_false_move_that_the_repair_skips_is_refused_until_accepted(service, fault, dividend):
+    fault(history := History(dividend=dividend))
+    as_fund(history, gain=0.001)
+    with pytest.raises(SynthError, match=rf'did not repair.*dividend.*accept_moves = \["KO {history.days[150]}"\]'):
+        history.fetch(service)
+    assert len(history.fetch(service, accept_moves=f"KO {history.days[150]}")[0]) == 199
+
+
+def test_a_repair_that_fails_is_named_and_the_prices_are_still_checked(service, monkeypatch):
+    monkeypatch.setattr(yfinance.scrapers.history.PriceHistory, "_fix_bad_div_adjust", lambda *_: 1 / 0)
+    dividend_not_applied(history := History(dividend=0.00375))
+    notes = history.fetch(service)[1]
+    assert "KO is not repaired" in notes and f"leaves out a dividend: {history.days[150]}" in notes
+    split_not_applied(history)
+    with pytest.raises(SynthError, match="like a split that was not applied"):
+        history.fetch(service)
+
+
+def test_a_bad_close_is_rebuilt_from_hourly_bars_or_else_named(service):
+    sound, history = History(), History()
+    history.close[100] *= 1.1
+    history.adjusted[100] *= 1.1
+    notes = history.fetch(service)[1]
+    assert "repaired only in part" in notes and f"outside the day's range: {history.days[100]}" in notes
+
+    service.hourly["KO"] = [TimeoutError("timed out")]
+    with pytest.raises(SynthError, match="TimeoutError"):
+        history.fetch(service)
+
+    service.hourly["KO"] = [sound.reply()]
+    returns, notes = history.fetch(service)
+    np.testing.assert_allclose(returns, sound.returns[1:], atol=1e-6)
+    assert notes.startswith(f"repaired 2 returns of KO: {history.days[100]}")
