@@ -65,8 +65,11 @@ def coverage_checks(
             effective_days = tested / _design_effect(hits[columns], standard)
             low, high = breach_limits(level, effective_days, SIZE)
             bands[name] = breach_limits(level, effective_days, 0.025)
+            low, high = min(low, level / factor), max(high, level * factor)
+            if low > 0:  # half a breach fails the same counts as any less, and does not print as a limit of zero
+                low = max(low, 0.5 / (days * hits[columns].shape[1]))
             sentence = f"{words.format(WORDS[group])} on {{:.2%}} of days"
-            checks.append(Check("coverage", name, min(low, level / factor), max(high, level * factor), sentence))
+            checks.append(Check("coverage", name, low, high, sentence))
     return checks, bands
 
 

@@ -157,7 +157,7 @@ def _breaches(axes: "Axes", card: Card) -> None:
     label = "day of the holdout"
     if card.standard:
         fewest, most = _allowed_breaches(card, len(days))
-        label += f"; the {card.standard} standard allows {fewest} to {most}"
+        label = f"day; the {card.standard} standard allows {fewest} to {most}"
     _finish(axes, label, "log return, %")
 
 

@@ -57,6 +57,11 @@ def test_the_conditional_limit_is_where_the_basel_red_zone_starts(returns, breac
     assert (card.metrics[BOOK] <= card.limits[BOOK][1]) == passed
 
 
+def test_no_breach_at_all_fails_against_a_limit_that_can_be_read(returns):
+    card = scorecard.risk(normal(500, 24, 1), returns[:, :1], holdout_with(0, days=918), standard="conditional")
+    assert "breached on 0.00% of days (limit 0.05%)" in card.reasons["coverage"]
+
+
 @pytest.mark.parametrize("standard", STANDARDS)
 def test_no_arrangement_of_the_same_breaches_turns_a_fail_into_a_pass(returns, standard):
     rng, paths, verdicts = np.random.default_rng(0), normal(200, 5, 3), set()
