@@ -44,6 +44,17 @@ def basel_zone(breaches: np.ndarray, days: int) -> np.ndarray:
     return np.digitize(special.bdtr(breaches, days, 0.01), [0.95, 0.9999])
 
 
+def window_breaches(hits: np.ndarray, days: int) -> np.ndarray:
+    """The count of breaches in each window of `days`, or in all days if there are fewer.
+
+    >>> window_breaches(np.array([True, True, False, True]), 3)
+    array([2, 2])
+    """
+    counts = np.cumulative_sum(hits, axis=0, include_initial=True)
+    days = min(days, len(hits))
+    return counts[days:] - counts[:-days]
+
+
 def acerbi_szekely(outcomes: np.ndarray, var: np.ndarray, es: np.ndarray, level: float) -> np.ndarray:
     """Acerbi and Szekely's (2014) Z2: 0 for a correct ES, and negative when it understates the losses."""
     return 1 - np.mean(outcomes * (outcomes < var) / es, axis=0) / level

@@ -1,7 +1,7 @@
 """The `coverage` gate: how often outcomes fall outside their forecasts, against how often a correct forecast's would.
 
 The limits come from the training returns and the number of days tested. The tested breaches have no part in them, so
-breaches that come in a row, or on all assets at once, count as much as scattered ones.
+breaches that come in a row, or on all assets at once, never fare better than scattered ones.
 """
 
 from typing import Literal, get_args
@@ -29,6 +29,10 @@ EVENTS = {
 """What the gate counts: how often each should happen, and the factor by which that may be off."""
 SIZE = 1e-4
 """The chance of a false alarm on one side of one count, as for the Basel red zone."""
+QUARTER = 60
+MAX_QUARTER_BREACHES = 9
+"""Ten breaches of a 99% VaR put a whole year in the Basel red zone. Independent ones come that close together in
+fewer than one in a million ten-year holdouts."""
 
 
 def choose_standard(standard: Standard | None, has_forecast: bool) -> Standard:
@@ -70,6 +74,10 @@ def coverage_checks(
                 low = max(low, 0.5 / (days * hits[columns].shape[1]))
             sentence = f"{words.format(WORDS[group])} on {{:.2%}} of days"
             checks.append(Check("coverage", name, low, high, sentence))
+    if standard == "conditional":
+        for book in ("long_only", "long_short"):
+            sentence = f"the 99% VaR of {WORDS[book]} is breached {{:.0f}} times within {QUARTER} days"
+            checks.append(Check("coverage", f"worst_quarter_1d_{book}", 0, MAX_QUARTER_BREACHES, sentence))
     return checks, bands
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from synth_models.evaluation import backtests
 from synth_models.evaluation.card import Card, judge
-from synth_models.evaluation.coverage import GROUPS, Standard, choose_standard, coverage_checks, events
+from synth_models.evaluation.coverage import GROUPS, QUARTER, Standard, choose_standard, coverage_checks, events
 from synth_models.evaluation.inputs import real_returns, synthetic_windows
 from synth_models.evaluation.losses import LEVEL
 from synth_models.evaluation.walk import DRAWS, LEVELS, Forecast, Walk, walk
@@ -73,15 +73,15 @@ def _per_series(result: Walk, basel: bool) -> dict[str, np.ndarray]:
     }
     if basel:
         year = min(days, backtests.BASEL_DAYS)
-        counts = np.cumulative_sum(rare, axis=0, include_initial=True)
-        yearly = counts[year:] - counts[:-year]
+        yearly = backtests.window_breaches(rare, year)
+        table["worst_quarter"] = backtests.window_breaches(rare, QUARTER).max(0)
         table["basel_zone"] = backtests.basel_zone(yearly[-1], year)
         table["worst_basel_zone"] = backtests.basel_zone(yearly.max(0), year)
     return table
 
 
 def _pool(name: str, values: np.ndarray) -> float:
-    """One number for a group: the least p-value with Bonferroni's correction, the worst zone, or the mean."""
+    """One number for a group: the least p-value with Bonferroni's correction, the worst case, or the mean."""
     if name.endswith("_p"):
         return min(1, values.min() * len(values))
-    return values.max() if name.endswith("zone") else values.mean()
+    return values.max() if name.endswith(("zone", "quarter")) else values.mean()

@@ -66,10 +66,13 @@ def walk(paths: np.ndarray, train: np.ndarray, holdout: np.ndarray, forecast: Fo
     else:
         forecasts = _checked(forecast, origins, horizon, train.shape[1])
         laws = (_ordered(series(np.einsum("pda->pa", draws))) for draws in forecasts)
-    days = []
-    for outcome, law in zip(outcomes, laws, strict=True):
-        # Ties, such as days on which a price does not move, count half.
-        pit = [(row.searchsorted(y) + row.searchsorted(y, "right")) / 2 for row, y in zip(law, outcome, strict=True)]
+    # An outcome takes a random place among the draws that tie with it, as when a price does not move.
+    days, places = [], np.random.default_rng(0).random(len(origins))
+    for outcome, law, place in zip(outcomes, laws, places, strict=True):
+        pit = [
+            row.searchsorted(y) + place * (row.searchsorted(y, "right") - row.searchsorted(y))
+            for row, y in zip(law, outcome, strict=True)
+        ]
         var, es = zip(*(var_es(law, level) for level in LEVELS), strict=True)
         days.append(np.vstack([outcome, *var, *es, np.divide(pit, law.shape[1]), crps(outcome, law)]))
     table = np.stack(days, axis=1)

@@ -1,5 +1,7 @@
 """The coverage gate, on holdouts whose breaches are put where each test wants them."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -12,6 +14,7 @@ from synth_models.evaluation import scorecard
 
 DAYS = 1175
 STANDARDS = ["conditional", "unconditional"]
+RATES = "breaches|outside"
 BOOK = "breaches_99_1d_long_only"
 
 
@@ -43,7 +46,7 @@ def test_a_hundred_breaches_fail_whether_in_a_row_or_scattered(returns, asked):
         for holdout in (holdout_with(100), scattered(holdout_with(100)))
     )
     standard = "conditional" if asked else "unconditional"
-    assert in_a_row.reasons == apart.reasons
+    assert set(faults(apart)) <= set(faults(in_a_row))
     assert in_a_row.standard == standard
     assert apart.reasons["coverage"].startswith(f"by the {standard} standard, the 99% VaR")
     assert "breached on 8.51% of days" in apart.reasons["coverage"]
@@ -73,20 +76,41 @@ def test_no_arrangement_of_the_same_breaches_turns_a_fail_into_a_pass(returns, s
         worst_days_first = holdout[holdout.mean(1).argsort()]
         for days in worst_days_first, rng.permutation(holdout):
             other = scorecard.risk(paths, returns, days, standard=standard)
-            assert (other.reasons, other.limits, other.bands) == (card.reasons, card.limits, card.bands)
+            assert (other.limits, other.bands) == (card.limits, card.bands)
+            assert faults(other, RATES) == faults(card, RATES)
 
         # Bunching keeps each asset's breaches, and changes those of the books.
         bunched = np.sort(holdout, axis=0)
         for days in bunched, rng.permutation(bunched):
             other = scorecard.risk(paths, returns, days, standard=standard)
             assert (other.limits, other.bands) == (card.limits, card.bands)
-            assert faults_of_assets(other) == faults_of_assets(card)
+            assert faults(other, "assets") == faults(card, "assets")
     assert verdicts == {True, False}
 
 
-def faults_of_assets(card):
-    pooled = {name: limits for name, limits in card.limits.items() if name.endswith("assets")}
-    return [name for name, (low, high) in pooled.items() if not low <= card.metrics[name] <= high]
+def faults(card, pattern=""):
+    limits = {name: limits for name, limits in card.limits.items() if re.search(pattern, name)}
+    return [name for name, (low, high) in limits.items() if not low <= card.metrics[name] <= high]
+
+
+@pytest.mark.parametrize(("breaches", "passed"), [(9, True), (10, False)])
+def test_the_right_count_of_breaches_fails_the_conditional_standard_if_they_come_together(returns, breaches, passed):
+    def gate(holdout, standard):
+        return scorecard.risk(normal(2000, 24, 1), returns[:, :1], holdout, standard=standard).gates["coverage"]
+
+    holdout = holdout_with(breaches)
+    holdout[breaches:] = holdout[breaches:].clip(max=0.02)  # one asset's long-short book is short
+    holdout[100::100] = 0.04
+    assert gate(holdout, "conditional") == passed
+    assert gate(holdout, "unconditional") and gate(scattered(holdout), "conditional")
+
+
+def test_the_true_law_of_a_stock_that_is_nearly_always_still_passes():
+    def thin(*shape):
+        return normal(*shape) * (np.random.default_rng(shape).random(shape) < 0.1)
+
+    card = scorecard.risk(thin(2000, 24, 1), thin(2000, 1), thin(DAYS, 1), standard="conditional")
+    assert card.gates["coverage"] and card.metrics["outside_80_1d_assets"] == pytest.approx(0.2, abs=0.03)
 
 
 @pytest.mark.parametrize("standard", STANDARDS)
