@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 from urllib.request import ProxyHandler, build_opener
@@ -85,7 +87,8 @@ def answers(url):
 @contextmanager
 def running(command, out=subprocess.DEVNULL, **options):
     """A process that is gone, with all that it started, when the block ends."""
-    process = psutil.Popen(command, stdout=out, stderr=out, **options)
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job would ignore it
+    process = psutil.Popen(command, stdout=out, stderr=out, preexec_fn=hear_ctrl_c, **options)
     try:
         yield process
     finally:
