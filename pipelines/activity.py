@@ -1,13 +1,8 @@
-"""Who is at work: their progress, and their shares of the cores and GPUs."""
+"""Who is at work: their progress, and their shares of the cores."""
 
-import socket
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import cycle
+from contextlib import suppress
 
-from filelock import Timeout
 from joblib import cpu_count
 
 from pipelines.liveness import is_dead, is_local, owner
@@ -62,26 +57,3 @@ class Activity:
 def use_threads(threads: int) -> None:
     if kernels := sys.modules.get("synth_models.kernels"):  # only a network has loaded them
         kernels.use_threads(threads)
-
-
-def gpu_count() -> int:
-    import torch
-
-    return torch.cuda.device_count()
-
-
-@contextmanager
-def free_device(store: Store, uses_gpu: bool) -> Iterator[str]:
-    """The CPU, or a GPU that no other fit of this project holds. Dagster's pools miss runs started from Python."""
-    if not (gpus := uses_gpu and gpu_count()):
-        yield "cpu"
-        return
-    for index in cycle(range(gpus)):
-        try:
-            held = store.lock(f"{socket.gethostname()}-cuda{index}").acquire(blocking=False)
-        except Timeout:
-            time.sleep(0.05)
-            continue
-        with held:
-            yield f"cuda:{index}"
-        return

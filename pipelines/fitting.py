@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipelines.activity import Activity, free_device, use_threads
+from pipelines.activity import Activity, use_threads
+from pipelines.devices import free_device
 from pipelines.errors import describe
 from pipelines.project import Project
 from pipelines.refs import DataRef, FitRef, Span
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 MODEL = "model.safetensors"
 CHECKPOINTS = "checkpoints"
 LOSSES = "loss/"
+DAGSTER_RUN = "dagster.run_url"  # a tag
 FLUSH_SECONDS = 2.0
 RESERVE_BYTES = 2**23  # for the weights, beside room for the rows that some models keep
 
@@ -40,8 +42,11 @@ class RunMonitor(Monitor):
         self.troubles: dict[str, str] = {}
         self.flushed = self.saved = time.monotonic()
         self.shown = 0.0
+        self.offered = 0  # steps in the checkpoint that the fit was given
 
     def progress(self, done: int, total: int, losses: Mapping[str, float]) -> None:
+        if 0 < done <= self.offered:
+            self._start_over()
         self.points += [(LOSSES + name, value, done) for name, value in losses.items()]
         if (now := time.monotonic()) > self.shown + 0.25:
             self.shown = now
@@ -79,9 +84,17 @@ class RunMonitor(Monitor):
                     self.log.warning(f"{name} of MLflow run {self.run_id} is damaged; going back to before it")
                     self.tracker.remove(self.run_id, name)
                     continue
-            self.log.info(f"resuming after step {int(state['done'])}")
+            self.offered = int(state["done"])
+            self.log.info(f"resuming after step {self.offered}")
             return state
         return None
+
+    def _start_over(self) -> None:
+        """The fit has passed its checkpoint over. If that stayed, it would outrank those to come."""
+        self.offered = 0
+        self.log.warning("the checkpoint is from another kind of device, so the fit starts over")
+        with self._tolerant("a checkpoint"):
+            self.tracker.remove(self.run_id, CHECKPOINTS)
 
     @contextmanager
     def _tolerant(self, what: str) -> Iterator[None]:
@@ -114,7 +127,7 @@ class Fit:
             finished = [run for run in runs if run.info.status == "FINISHED"]
             trains = retrain or not finished or not self._is_whole(finished[0])
             if trains:
-                unfinished = next((run for run in runs if run.info.status != "FINISHED"), None)
+                unfinished = self._unfinished(runs, retrain)
                 run = self.tracker.start(self.experiment, self.name, self.tags | {"fit_id": fit_id}, unfinished)
                 self._complete(run.info.run_id, model, train, resumed=bool(unfinished and not retrain))
                 finished.insert(0, self.tracker.run(run.info.run_id))
@@ -125,13 +138,20 @@ class Fit:
                 self._drop_abandoned_checkpoints()
         return self._manifest(finished[0]), trains
 
+    def _unfinished(self, runs: list["Run"], retrain: bool) -> "Run | None":
+        """The newest run that was cut off. Retraining takes up only its own, as when a cluster's worker has died."""
+        unfinished = [run for run in runs if run.info.status != "FINISHED"]
+        if retrain:
+            unfinished = [run for run in unfinished if run.data.tags.get(DAGSTER_RUN) == self.tags[DAGSTER_RUN]]
+        return next(iter(unfinished), None)
+
     def _complete(self, run_id: str, model: Generator, train: Callable[[Monitor], Generator], resumed: bool) -> None:
         tracker, project, fit_id = self.tracker, self.tracker.project, digest(self.fields)
         try:
             tracker.log(run_id, params=self.fields)
             tracker.log_dataset(run_id, "train", self.rows, self.data.prices)
             # The weights reach the store before MLflow, so a fit that finished while MLflow was away is not redone.
-            path = next(project.store.path("models", fit_id).parent.glob(f"{fit_id}-*"), None) if resumed else None
+            path = stored_weights(project, fit_id) if resumed else None
             path = path or self._train(run_id, model, train)
             tracker.upload(run_id, MODEL, path.read_bytes())
             tracker.log(run_id, tags={"weights_digest": load(path).weights_digest})
@@ -144,7 +164,7 @@ class Fit:
     def _train(self, run_id: str, model: Generator, train: Callable[[Monitor], Generator]) -> Path:
         monitor, project = RunMonitor(self.tracker, run_id, self.activity, self.log), self.tracker.project
         room = RESERVE_BYTES + 16 * self.rows.days * self.data.assets
-        with project.store.reserve(room), free_device(project.store, model.uses_gpu) as model.device:
+        with project.store.reserve(room), free_device(project, model.uses_gpu) as model.device:
             self.activity.share_cores()
             started = time.monotonic()
             fitted = train(monitor)
@@ -188,6 +208,15 @@ class Fit:
 
 def model_path(project: Project, fit_id: str, weights_digest: str) -> Path:
     return project.store.path("models", f"{fit_id}-{weights_digest}")
+
+
+def stored_weights(project: Project, fit_id: str) -> Path | None:
+    """A whole file of this fit's weights in the store, if there is one."""
+    for path in project.store.path("models", fit_id).parent.glob(f"{fit_id}-*"):
+        with suppress(SynthError):
+            load(path)
+            return path
+    return None
 
 
 def load_model(project: Project, fit: FitRef) -> Generator:

@@ -4,7 +4,7 @@ import dagster as dg
 from pydantic import Field
 
 from pipelines import grid
-from pipelines.assets.metadata import CPU_POOL, GPU_POOL, picture
+from pipelines.assets.metadata import CPU_POOL, picture
 from pipelines.fitting import LOSSES, Fit, load_model
 from pipelines.grid import Cell
 from pipelines.partitions import by_cell
@@ -23,13 +23,7 @@ class Training(dg.Config):
     retrain: bool = Field(default=False, description="Train even if this fit id is on record.")
 
 
-@dg.asset(
-    group_name="training",
-    kinds={"pytorch", "mlflow"},
-    partitions_def=by_cell,
-    pool=GPU_POOL,
-    op_tags={"dagster-celery/queue": GPU_POOL},
-)
+@dg.asset(group_name="training", kinds={"pytorch", "mlflow"}, partitions_def=by_cell, pool=CPU_POOL)
 def trained_model(
     context: dg.AssetExecutionContext, config: Training, bench: dg.ResourceParam[Bench], sequences: SequencesRef
 ) -> dg.MaterializeResult[FitRef]:

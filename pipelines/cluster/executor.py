@@ -16,11 +16,14 @@ from dagster_celery.executor import CeleryExecutor, _submit_task
 from dagster_celery.make_app import make_app
 from redis import Redis, RedisError
 
+from pipelines.assets.metadata import CPU_QUEUE, GPU_QUEUE, QUEUE_TAG
 from pipelines.cluster.services import REDIS, address
+from pipelines.grid import Cell, base_model
 from pipelines.liveness import OWNER_TAG, is_dead, owner
 from pipelines.project import Project
 from pipelines.store import Store
 from synth_models.errors import Unavailable
+from synth_models.models.registry import model_class
 
 warnings.filterwarnings("ignore", "Task name 'execute_plan'")  # dagster-celery registers it anew for each step
 
@@ -47,11 +50,21 @@ class Executor(CeleryExecutor):
         return make_app(self.app_args())
 
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
-        store = Project.find().store
+        project = Project.find()
+        store = project.store
+        for step in execution_plan.get_steps_to_execute_in_topo_order():
+            if step.key == "trained_model":
+                cell = Cell.parse(plan_context.dagster_run.tags["dagster/partition"])
+                step.tags[QUEUE_TAG] = training_queue(project, cell)
         plan_context.instance.add_run_tags(plan_context.run_id, {OWNER_TAG: owner(store)})
         return core_celery_execution_loop(
             plan_context, execution_plan, lambda *step: Watched(partial(_submit_task, *step), store, plan_context.log)
         )
+
+
+def training_queue(project: Project, cell: Cell) -> str:
+    """Only a model that can use a GPU waits for a slot of the workers that have one."""
+    return GPU_QUEUE if model_class(base_model(project, cell.model)).uses_gpu else CPU_QUEUE
 
 
 class Watched:

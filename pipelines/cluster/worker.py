@@ -8,22 +8,24 @@ from celery.signals import task_prerun
 from dagster_celery.tasks import create_task
 from joblib import cpu_count
 
-from pipelines.activity import gpu_count
+from pipelines.assets.metadata import CPU_QUEUE, GPU_QUEUE
 from pipelines.cluster.executor import Executor
+from pipelines.devices import count_gpus
 from pipelines.execution import PRELOAD
 from pipelines.liveness import hold
 from pipelines.project import Project
 from pipelines.recovery import open_instance
 from synth_models.errors import unknown
 
-QUEUES = {"gpu": "gpu", "cpu": "dagster"}  # ours: Celery's
+QUEUES = {"gpu": GPU_QUEUE, "cpu": CPU_QUEUE}  # ours: Celery's
 
 
 def work(project: Project, queues: list[str], slots: int | None) -> int:
     """Serve until told to stop, and give the exit code."""
     for queue in set(queues) - set(QUEUES):
         raise unknown("queue", queue, QUEUES)
-    open_instance(project).dispose()
+    with open_instance(project):
+        pass  # a database that is down, or is another project's, stops the worker here
     app = Executor().app()
     create_task(app)
     task_prerun.connect(lambda task_id, **_: hold(project.store, task_id), weak=False)
@@ -32,11 +34,17 @@ def work(project: Project, queues: list[str], slots: int | None) -> int:
     worker = app.Worker(
         hostname=f"synth{os.getpid()}@{socket.gethostname()}",
         queues=[QUEUES[queue] for queue in queues or QUEUES],
-        concurrency=slots or (queues == ["gpu"] and gpu_count()) or cpu_count(),
+        concurrency=slots or default_slots(project, queues),
         loglevel="WARNING",
     )
     worker.start()
     return int(worker.exitcode or 0)
+
+
+def default_slots(project: Project, queues: list[str]) -> int:
+    """One for each GPU if the worker serves that queue alone and has any, else one for each core."""
+    gpus = count_gpus(project.config.training.device) if set(queues) == {"gpu"} else 0
+    return gpus or cpu_count()
 
 
 def unserved() -> list[str]:

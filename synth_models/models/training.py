@@ -15,8 +15,26 @@ from synth_models.models.monitor import Monitor
 REPORTS = 100  # of losses, in each phase
 
 
+def usable_gpus() -> int:
+    """How many GPUs CUDA can use. This starts CUDA, which a process forked afterwards cannot use."""
+    if not torch.cuda.is_available():
+        return 0
+    torch.cuda.init()  # until then torch counts the cards that the driver lists, usable or not
+    return torch.cuda.device_count()
+
+
 def training_device(name: str | None) -> torch.device:
-    return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+    """The named device, such as "cpu", "cuda" or "cuda:1". With no name, CUDA if it can be used, else the CPU."""
+    if not name:
+        return torch.device("cuda" if usable_gpus() else "cpu")
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise SynthError(f'unknown device {name!r}; write "cpu", "cuda", or one GPU such as "cuda:0"') from None
+    if device.type == "cuda" and (device.index or 0) >= usable_gpus():
+        usable = ["cpu", *(f"cuda:{index}" for index in range(usable_gpus()))]
+        raise SynthError(f"there is no device {name!r} here: torch {torch.__version__} can use {', '.join(usable)}")
+    return device
 
 
 class Trainer:
@@ -24,13 +42,15 @@ class Trainer:
 
     `parts` must be everything that a step changes: modules, optimisers, torch generators and tensors. Steps that a
     checkpoint already holds are skipped, so work between two phases either follows from the parts or is a phase itself.
+    A checkpoint from another kind of device is passed over, and the fit starts from its first step.
     """
 
     def __init__(self, monitor: Monitor, phases: dict[str, int], **parts: Any) -> None:
         self.monitor, self.phases, self.parts = monitor, phases, parts
         self.losses: dict[str, Tensor | float] = {}
         self.done = 0
-        if saved := monitor.resume():
+        saved = monitor.resume()
+        if saved and self._can_resume(saved):
             self.done = int(saved["done"])
             for name, part in parts.items():
                 load_state(part, unnest(name, saved))
@@ -51,6 +71,11 @@ class Trainer:
     def log(self, **losses: Tensor | float) -> None:
         """Note this step's losses. They are read only when a report is due, which spares a GPU the wait."""
         self.losses |= losses
+
+    def _can_resume(self, saved: Arrays) -> bool:
+        """Each kind of device has its own random number generator, whose state has a size of its own."""
+        generators = {name: part for name, part in self.parts.items() if isinstance(part, torch.Generator)}
+        return all(unnest(name, saved)["value"].shape == rng.get_state().shape for name, rng in generators.items())
 
     def _report(self, phase: str, step: int) -> None:
         losses = {name: loss.item() if isinstance(loss, Tensor) else loss for name, loss in self.losses.items()}

@@ -1,32 +1,25 @@
-"""Sharing a host's cores and devices."""
-
-from concurrent.futures import ThreadPoolExecutor, wait
+"""Sharing a host's cores."""
 
 import synth_models as sm
 from pipelines import activity
-from pipelines.store import Store
+from synth_models.kernels.crew import crew
 from synth_models.models.monitor import Monitor
 
 
+class Cores(Monitor):
+    """Gives the fit the next number of threads at each report, and notes how many the kernels were running on."""
+
+    def __init__(self, *threads):
+        self.threads, self.seen = threads, set()
+
+    def progress(self, done, total, losses):
+        self.seen.add(1 + len(crew.helpers))
+        activity.use_threads(self.threads[done % len(self.threads)])
+
+
 def test_cores_that_come_free_during_a_fit_do_not_change_its_weights(returns):
-    class Growing(Monitor):
-        def progress(self, done, total, losses):
-            activity.use_threads(1 + done % 4)
-
-    steady, growing = (sm.create("volnet", steps=100).fit(returns, monitor) for monitor in (Monitor(), Growing()))
-    assert steady.weights_digest == growing.weights_digest
-
-
-def test_each_fit_gets_its_own_gpu_and_one_too_many_waits(tmp_path, monkeypatch):
-    monkeypatch.setattr(activity, "gpu_count", lambda: 2)
-    store = Store(tmp_path)
-
-    def fit(uses_gpu):
-        with activity.free_device(store, uses_gpu) as device:
-            return device
-
-    with ThreadPoolExecutor() as pool, activity.free_device(store, True) as first:
-        with activity.free_device(store, True) as second:
-            third = pool.submit(fit, True)
-            assert fit(False) == "cpu" and not wait([third], 0.3).done
-        assert (first, second, third.result()) == ("cuda:0", "cuda:1", "cuda:1")
+    steady, changing = Cores(1), Cores(1, 2, 3)
+    settings = {"device": "cpu", "steps": 6, "window": 10, "batch_size": 256}
+    digests = {sm.create("timegan", **settings).fit(returns, cores).weights_digest for cores in (steady, changing)}
+    assert steady.seen == {1} and changing.seen == {1, 2, 3}
+    assert len(digests) == 1
