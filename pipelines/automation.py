@@ -7,7 +7,9 @@ import dagster as dg
 
 from pipelines import partitions
 from pipelines.activity import at_work
+from pipelines.assets.metadata import CPU_POOL
 from pipelines.config import Refresh
+from pipelines.damage import damage_explained
 from pipelines.grid import Cell
 from pipelines.ingest import file_stamps
 from pipelines.jobs import jobs, run_config
@@ -42,15 +44,30 @@ def reconcile(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         raise dg.Failure("synthmarket has changed since Dagster loaded it: reload the code location, or restart it")
     try:
         project = Project.find()
-        for complaint in partitions.sync(context.instance, project):
-            context.log.warning(complaint)
-        busy = {task_of(run) for run in clear_dead_runs(context.instance, project)}
-        if any(note.task is None for note in at_work(project.store)):
-            return dg.SensorResult(skip_reason="`synth run` is at work")
-        requests = list(Reconciler(context.instance, project, busy).requests())
+        with damage_explained(project):
+            return tick(context, project)
     except SynthError as error:
         raise dg.Failure(str(error)) from None
-    return dg.SensorResult(requests, skip_reason=None if requests else "Runs are at work" if busy else "Nothing to do")
+
+
+def tick(context: dg.SensorEvaluationContext, project: Project) -> dg.SensorResult:
+    instance = context.instance
+    limit_pool(instance, project)
+    for complaint in partitions.sync(instance, project):
+        context.log.warning(complaint)
+    busy = {task_of(run) for run in clear_dead_runs(instance, project)}
+    if any(note.task is None for note in at_work(project.store)):
+        return dg.SensorResult(skip_reason="`synth run` is at work")
+    if requests := list(Reconciler(instance, project, busy).requests()):
+        return dg.SensorResult(requests)
+    return dg.SensorResult(skip_reason="Runs are at work" if busy else "Nothing to do")
+
+
+def limit_pool(instance: dg.DagsterInstance, project: Project) -> None:
+    """Let as many runs work at once as the project has slots, whichever command started Dagster."""
+    storage = instance.event_log_storage
+    if storage.get_concurrency_info(CPU_POOL).slot_count != project.slots:
+        storage.set_concurrency_slots(CPU_POOL, project.slots)
 
 
 def task_of(run: dg.DagsterRun) -> Task:

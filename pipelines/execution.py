@@ -11,6 +11,7 @@ from uuid import uuid4
 
 import dagster as dg
 
+from pipelines.damage import check_databases
 from pipelines.definitions import defs
 from pipelines.errors import describe
 from pipelines.jobs import LOCAL, run_config
@@ -58,7 +59,12 @@ def perform(
                 result = job(task.job).execute_in_process(
                     config, instance, task.partition or None, raise_on_error=False, tags=tags, run_id=run_id
                 )
-    return None if result.success else cause(result)
+    if result.success:
+        return None
+    why = cause(result)
+    if "sqlite3." in why:  # Dagster reports a failure of its own storage as one of the run
+        check_databases(project)
+    return why
 
 
 def job(name: str) -> dg.JobDefinition:

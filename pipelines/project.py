@@ -1,6 +1,9 @@
 """A project: the nearest folder with a synth.toml, and the places in it."""
 
 import os
+import re
+import sys
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Self
@@ -9,6 +12,7 @@ import tomlkit
 
 from pipelines.cluster import services
 from pipelines.config import read_config
+from pipelines.env_file import write_dagster_home
 from pipelines.store import Store
 from synth_models.data.settings import DataSettings
 from synth_models.errors import SynthError
@@ -18,6 +22,17 @@ CONFIG = "synth.toml"
 ROOT_VARIABLE = "SYNTH_PROJECT"  # tells the processes that we start, whatever their working directory
 TEMPLATES = files("pipelines") / "templates"
 SCAFFOLD = {"workspace.yaml": "workspace.yaml", "dagster_home/dagster.yaml": "dagster.yaml", ".gitignore": "gitignore"}
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
+
+# Dagster puts its folder's path into SQLite's URLs unescaped. It also reads the path as a glob pattern, which does no
+# harm where `env_file` can spell it without the folder's name.
+MISREAD_IN_PATH = r"\?|%[0-9A-Fa-f]{2}" if sys.platform == "linux" else r"[?*[]|%[0-9A-Fa-f]{2}"
+
+
+def check_path(root: Path) -> None:
+    """Refuse a folder whose path would send Dagster's files elsewhere."""
+    if found := re.search(MISREAD_IN_PATH, str(root)):
+        raise SynthError(f"Dagster cannot work in {root}, since the path holds {found[0]!r}: rename or move the folder")
 
 
 class Project:
@@ -48,10 +63,15 @@ class Project:
 
     @classmethod
     def find(cls) -> Self:
+        """The project that we are working in. Where it may be written to, its `.env` is brought up to date."""
         start = Path(os.environ.get(ROOT_VARIABLE) or Path.cwd())
         for folder in (start, *start.parents):
             if (folder / CONFIG).is_file():
-                return cls(folder)
+                project = cls(folder)
+                if (folder / "dagster_home").is_dir():
+                    with suppress(OSError):
+                        project.configure_dagster()
+                return project
         raise SynthError(f"no {CONFIG} in {start} or above it: `synth init` makes a project")
 
     @classmethod
@@ -59,6 +79,7 @@ class Project:
         """Write a new project, whose synth.toml shows the other settings' defaults in comments."""
         if (root / CONFIG).exists():
             raise SynthError(f"{root / CONFIG} exists already: edit it, or name another folder")
+        check_path(root.resolve())
         settings = data.model_dump(exclude_defaults=True)
         if data.prices:
             inside = root.resolve()
@@ -72,22 +93,28 @@ class Project:
         return project
 
     def scaffold(self) -> None:
-        """Add what is missing beside synth.toml, and overwrite nothing."""
+        """Add what is missing beside synth.toml, and overwrite nothing of the user's."""
+        check_path(self.root)
         self.mlruns.mkdir(exist_ok=True)
-        self.dagster_home.mkdir(parents=True, exist_ok=True)
         for name, template in SCAFFOLD.items():
             if not (self.root / name).exists():
                 with atomic(self.root / name) as scratch:
                     scratch.write_bytes((TEMPLATES / template).read_bytes())
+        self.configure_dagster()
+
+    def configure_dagster(self) -> None:
+        """Write what Dagster's own commands need to find the instance that synth.toml asks for."""
+        if self.clustered:
+            path = self.dagster_home / "dagster.yaml"
+            settings = (self.dagster_home.parent / "dagster.yaml").read_bytes() + services.STORAGE.encode()
+            if not path.exists() or path.read_bytes() != settings:
+                with atomic(path) as scratch:
+                    scratch.write_bytes(settings)
+        write_dagster_home(self.root, self.dagster_home)
 
     def activate(self) -> None:
         """Point this process, and those it starts, at the project. Their numerical libraries start on one thread."""
         self.scaffold()
         if self.clustered:
-            services.activate()
-            with atomic(self.dagster_home / "dagster.yaml") as scratch:
-                scratch.write_bytes(
-                    (self.dagster_home.parent / "dagster.yaml").read_bytes() + services.STORAGE.encode()
-                )
-        os.environ.update({ROOT_VARIABLE: str(self.root), "DAGSTER_HOME": str(self.dagster_home)})
-        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", OMP_WAIT_POLICY="passive")
+            services.check_environment()
+        os.environ.update(ONE_THREAD | {ROOT_VARIABLE: str(self.root)})

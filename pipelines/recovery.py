@@ -1,14 +1,17 @@
 """Opening the Dagster instance, and clearing the runs whose processes died, there and in MLflow."""
 
-import os
+import glob
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import dagster as dg
 
-from pipelines.cluster.services import CLAIM, POSTGRES, check_claim
+from pipelines.cluster.services import POSTGRES, address, claim_database
+from pipelines.damage import damage_explained
 from pipelines.errors import describe
 from pipelines.liveness import OWNER_TAG, bury, is_dead
-from pipelines.project import Project
+from pipelines.project import Project, check_path
 from pipelines.tracking.database import run_states
 from synth_models.errors import SynthError, Unavailable
 
@@ -17,24 +20,31 @@ UNFINISHED = [Status.QUEUED, Status.NOT_STARTED, Status.STARTING, Status.STARTED
 LAUNCH_SECONDS = 180  # a launched run names its process well within this
 
 
-def open_instance(project: Project) -> dg.DagsterInstance:
+@contextmanager
+def open_instance(project: Project) -> Iterator[dg.DagsterInstance]:
+    """The project's instance. A damaged database is named, whether it fails at the opening or later in the block."""
+    check_path(project.root)
     project.store.require_room()
-    with project.store.lock("dagster"):  # two first opens would race to create the tables
-        if not project.clustered:
-            return dg.DagsterInstance.from_config(str(project.dagster_home))
-        import psycopg2
+    with damage_explained(project), ExitStack() as stack:
+        with project.store.lock("dagster"):  # two first opens would race to create the tables
+            if project.clustered:
+                _check_postgres()
+            pattern = glob.escape(str(project.dagster_home / "dagster.yaml"))  # Dagster takes it for a glob pattern
+            instance = stack.enter_context(dg.DagsterInstance.from_config(str(project.dagster_home), pattern))
+            if project.clustered:
+                claim_database(instance.daemon_cursor_storage, project.root)
+        yield instance
 
-        try:
-            psycopg2.connect(os.environ[POSTGRES], connect_timeout=10).close()
-        except psycopg2.OperationalError as error:
-            raise Unavailable(f"PostgreSQL, at {POSTGRES}, cannot be reached: {describe(error)}") from None
-        except psycopg2.ProgrammingError:  # its message would quote the password
-            raise SynthError(f"{POSTGRES} is not a valid PostgreSQL address") from None
-        instance = dg.DagsterInstance.from_config(str(project.dagster_home))
-        claimant = instance.daemon_cursor_storage.get_cursor_values({CLAIM}).get(CLAIM)
-        check_claim(claimant, project.root, f"the database at {POSTGRES}", "give this one its own, and its own Redis")
-        instance.daemon_cursor_storage.set_cursor_values({CLAIM: str(project.root)})
-        return instance
+
+def _check_postgres() -> None:
+    import psycopg2
+
+    try:
+        psycopg2.connect(address(POSTGRES), connect_timeout=10).close()
+    except psycopg2.OperationalError as error:
+        raise Unavailable(f"PostgreSQL, at {POSTGRES}, cannot be reached: {describe(error)}") from None
+    except psycopg2.ProgrammingError:  # its message would quote the password
+        raise SynthError(f"{POSTGRES} is not a valid PostgreSQL address") from None
 
 
 def clear_dead_runs(instance: dg.DagsterInstance, project: Project) -> list[dg.DagsterRun]:

@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 
 from pipelines import partitions
-from pipelines.activity import gpu_count
-from pipelines.assets.metadata import CPU_POOL, GPU_POOL
+from pipelines.damage import check_databases
+from pipelines.env_file import check_dagster_home
 from pipelines.project import CONFIG, Project
 from pipelines.recovery import clear_dead_runs, open_instance
 from pipelines.tracking import database
@@ -22,6 +22,7 @@ from synth_models.errors import SynthError
 
 HOST = "127.0.0.1"
 STOP_SECONDS = 5
+MLFLOW_EXTRAS_OFF = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
 
 
 def serve(project: Project, say: Callable[[str], None]) -> None:
@@ -30,17 +31,16 @@ def serve(project: Project, say: Callable[[str], None]) -> None:
     for setting, port in ports.items():
         if listening(port):
             raise SynthError(f"port {port} is in use: stop what holds it, or set {setting} under [ui] in {CONFIG}")
+    check_dagster_home(project.root, project.dagster_home)
+    check_databases(project, run_logs=False)  # the servers would meet damage later, and tell only their logs
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         with open_instance(project) as instance:
             clear_dead_runs(instance, project)
             partitions.sync(instance, project)
-            dagster = ["dagster", "dev", "--workspace", "workspace.yaml", "--port", str(ports["dagster_port"])]
-            dagster += ["--log-level", "warning", "--code-server-log-level", "warning"]
-            servers = {"dagster": stack.enter_context(server(project, dagster))}
-            instance.event_log_storage.set_concurrency_slots(CPU_POOL, project.slots)
-            gpus = 0 if project.clustered else gpu_count()
-            instance.event_log_storage.set_concurrency_slots(GPU_POOL, gpus or project.slots)
+        dagster = ["dagster", "dev", "--workspace", "workspace.yaml", "--port", str(ports["dagster_port"])]
+        dagster += ["--log-level", "warning", "--code-server-log-level", "warning"]
+        servers = {"dagster": stack.enter_context(server(project, dagster))}
         from pipelines.tracking.tracker import Tracker
 
         fits = Tracker(project).url()  # creates the database, or mends it after a move
@@ -73,11 +73,12 @@ def log_path(project: Project, name: str) -> Path:
 @contextmanager
 def server(project: Project, command: list[str]) -> Iterator[psutil.Popen]:
     """A server that is gone, with all that it started, when the block ends."""
+    places = {"PWD": str(project.root), "DAGSTER_HOME": str(project.dagster_home)}
     with log_path(project, command[0]).open("wb") as log:
         process = psutil.Popen(
             [sys.executable, "-m", *command, "--host", HOST],
             cwd=project.root,
-            env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"},
+            env=os.environ | MLFLOW_EXTRAS_OFF | places,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

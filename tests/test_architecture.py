@@ -1,6 +1,7 @@
 """The rules on who may import what."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -60,3 +61,7 @@ def test_loads_without(code, absent):
 @pytest.mark.parametrize("name", ["synth.toml", "workspace.yaml", "dagster_home/dagster.yaml"])
 def test_the_checkout_is_a_project_like_any_other(name):
     assert (ROOT / name).read_text() == (ROOT / "pipelines/templates" / Path(name).name).read_text()
+
+
+def test_the_checkout_leads_dagster_to_its_instance():
+    assert re.match(r"DAGSTER_HOME=\S+/dagster_home ", (ROOT / ".env").read_text())

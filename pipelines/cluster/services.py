@@ -3,19 +3,21 @@
 import os
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from synth_models.errors import SynthError
 
 REDIS, POSTGRES, MLFLOW = "SYNTH_REDIS_URL", "SYNTH_POSTGRES_URL", "MLFLOW_TRACKING_URI"
-EXAMPLES = {REDIS: "redis://host:6379/0", POSTGRES: "postgresql://user@host/dagster", MLFLOW: "http://host:5000"}
+EXAMPLES = {REDIS: "redis://host:6379/0", POSTGRES: "postgresql://user@host/dagster", MLFLOW: "http://host:5050"}
 
 CLAIM = "synth/project"
-STORAGE = f"""
+STORAGE = """
 storage:
-  postgres:
-    postgres_url:
-      env: {POSTGRES}_WITH_DRIVER
+  custom:
+    module: pipelines.cluster.storage
+    class: PostgresStorage
+    config: {}
 """
 
 
@@ -28,16 +30,22 @@ def address(variable: str) -> str:
     return value
 
 
-def activate() -> None:
-    """Check the environment, and name the driver that dagster-postgres brings: it is not SQLAlchemy's default."""
+def check_environment() -> None:
     if not all(map(find_spec, ("dagster_celery", "dagster_postgres", "redis"))):
         raise SynthError("a cluster needs the `cluster` extra: pip install '.[cluster]' in synthmarket's checkout")
     for variable in EXAMPLES:
         address(variable)
-    os.environ[f"{POSTGRES}_WITH_DRIVER"] = f"postgresql+psycopg2://{address(POSTGRES).partition('://')[2]}"
 
 
 def check_claim(claimant: str | None, root: Path, what: str, remedy: str) -> None:
     """A project that was moved takes its services along; a copy must not write to its original's."""
     if claimant and claimant != str(root) and Path(claimant, "synth.toml").exists():
         raise SynthError(f"{what} belongs to the project {claimant}: {remedy}")
+
+
+def claim_database(cursors: Any, root: Path) -> None:
+    """Mark Dagster's database, through its cursor storage, as this project's, unless it is another's."""
+    claimant = cursors.get_cursor_values({CLAIM}).get(CLAIM)
+    check_claim(claimant, root, f"the database at {POSTGRES}", "give this one its own, and its own Redis")
+    if claimant != str(root):
+        cursors.set_cursor_values({CLAIM: str(root)})

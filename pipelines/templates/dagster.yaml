@@ -4,7 +4,7 @@ telemetry:
 nux:
   enabled: false
 
-# A step that waits on an `op` pool spins a core. `synth ui` sets the pools' limits from the machine.
+# A step that waits on an `op` pool spins a core. The sensor sets the limit of the pool `cpu` from the machine.
 concurrency:
   runs:
     max_concurrent_runs: -1

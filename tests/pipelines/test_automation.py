@@ -120,3 +120,9 @@ def test_a_source_that_was_out_of_reach_is_asked_again(desk, instance):
     failure = Failure(inputs=desk.plan.inputs(Task("ingest")), message="Yahoo's rate limit")
     desk.project.store.fail(Task("ingest"), failure)
     assert tick(instance) == [("ingest", None)]
+
+
+def test_the_sensor_gives_cells_a_slot_for_each_core_and_no_other_limit(desk, instance):
+    tick(instance)
+    assert instance.event_log_storage.get_concurrency_info("cpu").slot_count == desk.project.slots
+    assert {node.definition.pool for node in defs().resolve_job_def("cell").nodes} == {"cpu"}

@@ -12,14 +12,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+import dagster as dg
 import psutil
 import pytest
+from dagster._cli.utils import get_instance_for_cli
 
 from pipelines.activity import at_work
 from pipelines.cluster import executor
 from pipelines.cluster.services import MLFLOW, POSTGRES, REDIS
 from pipelines.cluster.worker import unserved
-from pipelines.recovery import open_instance
+from pipelines.execution import job
+from pipelines.project import ROOT_VARIABLE
+from pipelines.recovery import clear_dead_runs, open_instance
 from pipelines.tracking.tracker import FITS
 from pipelines.ui import listening
 from synth_models.errors import SynthError
@@ -40,7 +44,8 @@ def postgres(port):
             shutil.chown(folder, "nobody")
         initdb = "initdb -D data -U synth --pwfile password --auth scram-sha-256 --no-sync"
         subprocess.run(initdb.split(), check=True, capture_output=True, **options)
-        with running(f"postgres -D data -F -h 127.0.0.1 -p {port} -k {folder}".split(), **options):
+        server = f"postgres -D data -F -h 127.0.0.1 -p {port} -k {folder} -c timezone=America/New_York"
+        with running(server.split(), **options):
             until(lambda: subprocess.run(["pg_isready", "-qh", "127.0.0.1", "-p", str(port)]).returncode == 0)
             yield
 
@@ -94,7 +99,9 @@ def test_two_workers_give_the_weights_of_one_machine_though_one_is_killed_mid_fi
     with open_instance(cluster.project) as instance:
         runs = instance.get_runs()
         events = [entry for run in runs for entry in instance.all_logs(run.run_id)]
-    assert any('step "trained_model" to queue "gpu"' in entry.message for entry in events)
+    cells = {run.run_id: run.tags.get("dagster/partition") for run in runs}
+    queues = {cells[e.run_id]: e.message.split('"')[-2] for e in events if '"trained_model" to queue' in e.message}
+    assert queues == {"gaussian|1": "dagster", "timegan|1": "gpu"}
     files = [path.read_bytes() for path in cluster.root.rglob("*") if path.is_file()]
     assert not [text for text in [runs, events, cluster.fits(), *files] if PASSWORD in str(text)]
 
@@ -115,13 +122,27 @@ def test_a_service_that_is_down_is_named_without_its_password(cluster, variable,
     down = re.sub(r"(?<=127\.0\.0\.1:)\d+", str(free_port()), os.environ[variable])
     environment = {variable: down, "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
     with patch.dict(os.environ, environment), pytest.raises(SynthError, match=name) as error:
-        open_instance(cluster.project), cluster.fits(), unserved()
+        cluster.dagster_runs(), cluster.fits(), unserved()
     assert PASSWORD not in str(error.value) and "\n" not in str(error.value)
 
 
-def test_a_copy_may_not_use_its_originals_services(cluster, tmp_path):
-    open_instance(cluster.project), cluster.fits()
+def test_a_fresh_run_is_not_taken_for_dead_on_a_server_outside_utc(cluster, monkeypatch):
+    monkeypatch.setenv("PGTZ", "America/Los_Angeles")
+    monkeypatch.setenv("PWD", str(cluster.root))
+    monkeypatch.chdir(cluster.root)
+    with get_instance_for_cli() as instance:  # as Dagster's own commands open it
+        run = instance.create_run_for_job(job("ingest"), status=dg.DagsterRunStatus.STARTING)
+        assert [alive.run_id for alive in clear_dead_runs(instance, cluster.project)] == [run.run_id]
+        instance.delete_run(run.run_id)
+
+
+def test_a_copy_may_not_use_its_originals_services(cluster, tmp_path, monkeypatch):
+    cluster.dagster_runs(), cluster.fits()
     copy = cluster.copy(tmp_path / "copy")
     for use in (copy.fits, copy.dagster_runs):
         with pytest.raises(SynthError, match="belongs to the project"):
             use()
+    monkeypatch.delenv(ROOT_VARIABLE)
+    monkeypatch.chdir(copy.root)
+    with pytest.raises(SynthError, match="belongs to the project"), get_instance_for_cli():
+        pass
