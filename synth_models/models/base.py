@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -27,6 +28,13 @@ CHUNK_VALUES = 2**22  # 32 MB. Another size would give other paths from the same
 Draw = Callable[[int, int, np.random.Generator], np.ndarray]
 
 
+class Stored(NamedTuple):
+    """Weights as the version that fitted them wrote them."""
+
+    version: int
+    weights: Arrays
+
+
 class Generator(ABC):
     """A law of return paths, learned from daily log returns.
 
@@ -37,7 +45,7 @@ class Generator(ABC):
 
     Settings: ClassVar[type[Settings]] = Settings
     version: ClassVar[int] = 1
-    """Part of the fit id. Raise it when the same data and settings give other weights."""
+    """Part of the fit id. Raise it when the same data and settings give other weights, and see migrations.py."""
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
     """Defaults that differ by registered name."""
     quick: ClassVar[dict[str, Any]] = {}
@@ -47,6 +55,8 @@ class Generator(ABC):
     settings: Any
     scaler: Scaler
     weights: Arrays
+    stored: Stored
+    """What `save` writes and `weights_digest` covers. It differs from `weights` only after a migration."""
     assets: int
     symbols: tuple[str, ...] | None
 
@@ -114,7 +124,9 @@ class Generator(ABC):
         self, data: Sequences, scaler: Scaler, symbols: tuple[str, ...] | None = None, monitor: Monitor | None = None
     ) -> Self:
         """The last step of `fit`."""
-        weights = self._train(data, monitor or Monitor())
+        learner = copy(self)  # `_train` may read the new scaler, and a fit that fails leaves this model as it was
+        learner.scaler = scaler
+        weights = learner._train(data, monitor or Monitor())
         if broken := [name for name, array in weights.items() if not np.isfinite(array).all()]:
             raise SynthError(f"{self.name} diverged: {broken[0]} is not finite")
         return self.restore(weights, scaler, data.rows.shape[1], symbols)
@@ -122,6 +134,7 @@ class Generator(ABC):
     def restore(self, weights: Arrays, scaler: Scaler, assets: int, symbols: tuple[str, ...] | None) -> Self:
         """Become the fitted model that these parts describe."""
         self.weights = {name: np.array(array, order="C") for name, array in weights.items()}
+        self.stored = Stored(self.version, self.weights)
         self.scaler, self.assets, self.symbols = scaler, assets, symbols
         return self
 
@@ -181,12 +194,12 @@ class Generator(ABC):
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, which `sm.load` reads."""
         arrays = self._arrays()
-        header = {"model": self.name, "version": self.version, "seed": self.seed, "settings": self.config}
+        header = {"model": self.name, "version": self.stored.version, "seed": self.seed, "settings": self.config}
         write_arrays(Path(path), arrays, **header, assets=self.assets, symbols=self.symbols)
 
     def _arrays(self) -> Arrays:
         self._require_fitted()
-        return nest("weights", self.weights) | nest("scaler", vars(self.scaler))
+        return nest("weights", self.stored.weights) | nest("scaler", vars(self.scaler))
 
     def _require_fitted(self) -> None:
         if not hasattr(self, "weights"):

@@ -1,21 +1,13 @@
-"""Policies, which give the law of the next day from a state, and the rollout and conditioning that they share."""
+"""Policies, which give the law of the next day from a state."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
-from functools import cache, cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from synth_models.data.sequences import Sequences
-from synth_models.files import Arrays, unnest
+from synth_models.files import Arrays
 from synth_models.models.arrays import Array, Weights, library
 from synth_models.models.law import Law, Shocks
-from synth_models.models.monitor import Monitor
-from synth_models.models.stepwise import Stepwise
-
-BLOCK = 24_000  # assets x paths that are rolled out together, so that their state stays in the CPU's cache
 
 
 class Policy(ABC):
@@ -35,11 +27,17 @@ class Policy(ABC):
     @abstractmethod
     def law(self, state: Array) -> Law: ...
 
-    def filter(self, rows: Array) -> Array:
-        """The states [days + 1, ...] along one series [days, assets]."""
+    def filter(self, rows: Array, halted: np.ndarray | None = None) -> Array:
+        """The states [days + 1, ...] along one series [days, assets].
+
+        A halt says nothing of volatility, so an asset keeps its state on the days that `halted` [days, assets] marks.
+        """
         states = [self.start()]
-        for day in rows[:, :, None]:
-            states.append(self.advance(states[-1], day))
+        for index, day in enumerate(rows[:, :, None]):
+            state = self.advance(states[-1], day)
+            if halted is not None and halted[index].any():
+                state[:, halted[index]] = states[-1][:, halted[index]]
+            states.append(state)
         return library(rows).stack(states)[..., 0]
 
     def laws(self, state: Array, days: Array) -> Law:
@@ -73,65 +71,3 @@ def flat(days: Array) -> Array:
 def single(arrays: Arrays) -> Arrays:
     """Copies in single precision, in which policies compute."""
     return {name: np.array(array, np.float32) for name, array in arrays.items()}
-
-
-class PolicyModel(Stepwise):
-    """A generator that samples a policy, which sees returns in standard units whatever the scaler."""
-
-    view: ClassVar[type[Policy]]
-
-    @abstractmethod
-    def _learn(self, data: Sequences, monitor: Monitor) -> Arrays:
-        """Weights from standard rows, with the policy's under "policy"."""
-
-    def _train(self, data: Sequences, monitor: Monitor) -> Arrays:
-        kept = {"rows": data.rows, "centre": data.rows.mean(0), "unit": data.rows.std(0)}
-        with _blas().limit(limits=1):
-            return kept | self._learn(replace(data, rows=_standardise(data.rows, kept)), monitor)
-
-    @cached_property
-    def policy(self) -> Policy:
-        return self.view(unnest("policy", self.weights))
-
-    def _standard(self, scaled: np.ndarray) -> np.ndarray:
-        return _standardise(scaled, self.weights)
-
-    def _filter(self, rows: np.ndarray) -> np.ndarray:
-        with _blas().limit(limits=1):
-            return self.policy.filter(self._standard(rows))
-
-    def _shocked(
-        self, state: np.ndarray, known: dict[int, float], paths: int, horizon: int, rng: np.random.Generator
-    ) -> np.ndarray:
-        day = self._standard(np.array([[known.get(asset, 0.0) for asset in range(self.assets)]]))[0]
-        return self._rollout(state, np.zeros(paths, int), horizon, rng, {asset: day[asset] for asset in known})
-
-    def _rollout(
-        self,
-        states: np.ndarray,
-        origins: np.ndarray,
-        horizon: int,
-        rng: np.random.Generator,
-        known: dict[int, float] | None = None,
-    ) -> np.ndarray:
-        out = np.empty((len(origins), horizon, self.assets))
-        size = max(BLOCK // self.assets, 64) * (4 if horizon == 1 else 1)  # one day has no state to keep
-        with _blas().limit(limits=1):
-            for first in range(0, len(origins), size):
-                block = origins[first : first + size]
-                state = batch_last(states[block if np.ptp(block) else block[:1]])
-                days = self.policy.rollout(state, len(block), horizon, rng, known)
-                out[first : first + size] = days.transpose(2, 0, 1)
-        out *= self.weights["unit"]
-        out += self.weights["centre"]
-        return out
-
-
-def _standardise(rows: np.ndarray, weights: Arrays) -> np.ndarray:
-    return ((rows - weights["centre"]) / weights["unit"]).astype(np.float32)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    """A policy's products are too small to gain from threads, and would round differently on each number of them."""
-    return ThreadpoolController().select(user_api="blas")

@@ -7,7 +7,8 @@ from typing import Any
 from synth_models.data.scalers import restore_scaler
 from synth_models.errors import SynthError, unknown
 from synth_models.files import read_arrays, unnest
-from synth_models.models.base import Generator
+from synth_models.models.base import Generator, Stored
+from synth_models.models.migrations import MIGRATIONS
 from synth_models.models.stepwise import Stepwise
 
 # Cheapest first, which is the order in which a grid runs. A module is imported when its model is first asked for.
@@ -41,13 +42,21 @@ def create(name: str, *, seed: int = 0, device: str | None = None, **settings: A
 
 
 def load(path: str | Path) -> Generator:
-    """The generator that `save` wrote. Nothing is unpickled."""
+    """The generator that `save` wrote, with the law that it had then. Nothing is unpickled."""
     arrays, header = read_arrays(Path(path))
     if "model" not in header:
         raise SynthError(f"{path} does not hold a model")
-    model = create(header["model"], seed=header["seed"], **header["settings"])
-    if header["version"] > model.version:
-        raise SynthError(f"{path} holds version {header['version']} of {model.name}: upgrade synthmarket")
+    name, version = header["model"], header["version"]
+    current = model_class(name).version
+    if version > current:
+        raise SynthError(f"{path} holds version {version} of {name}: upgrade synthmarket")
+    if version < current and (name, version) not in MIGRATIONS:
+        raise SynthError(f"{path} holds version {version} of {name}, which this release cannot read: fit it again")
+    model = create(name, seed=header["seed"], **header["settings"])
     scaler = restore_scaler(model.settings.scaler, unnest("scaler", arrays))
     symbols = tuple(header["symbols"]) if header["symbols"] else None
-    return model.restore(unnest("weights", arrays), scaler, header["assets"], symbols)
+    model.restore(unnest("weights", arrays), scaler, header["assets"], symbols)
+    if version < current:
+        model.stored = Stored(version, model.weights)
+        model.weights = MIGRATIONS[name, version](model)
+    return model

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
@@ -9,16 +10,24 @@ from typing import Any, Self
 import numpy as np
 
 from synth_models.data.returns import as_matrix
+from synth_models.data.sequences import Sequences
 from synth_models.errors import SynthError, unknown
 from synth_models.models.base import Draw, Generator
 from synth_models.models.settings import number
+from synth_models.models.units import check_units, usual_moves
 
 MAX_VOLATILITY = 10
 MAX_SHOCK = 5  # a log return: a fall of 99.3%
 
 
+class History(Enum):
+    FITTED = "fitted"
+    """In place of a history: the returns that the model was fitted on, of which it keeps the last state."""
+
+
 class Stepwise(Generator):
-    """A subclass writes `_filter` and `_rollout`, and keeps its scaled training rows in `weights["rows"]`.
+    """A subclass writes `_filter` and `_rollout`, and its `_train` gives two sets of states among the weights:
+    "starts" [count, ...], which stand for the training period, and "last" [1, ...], which follows its last row.
 
     It offers a kind of stress by overriding `_scale_volatility` or `_shocked`.
     """
@@ -46,12 +55,14 @@ class Stepwise(Generator):
             delattr(self, name)  # they came from the old weights
         return super().restore(*parts, **named)
 
-    @cached_property
-    def _training_states(self) -> Any:
-        return self._filter(self.weights["rows"])
+    def fit_sequences(self, data: Sequences, *parts: Any, **named: Any) -> Self:
+        super().fit_sequences(data, *parts, **named)
+        self.weights.update(usual_moves(self.scaler.inverse(data.rows)))
+        return self
 
     def _draw(self, paths: int, horizon: int, rng: np.random.Generator) -> np.ndarray:
-        return self._rollout(self._training_states, rng.integers(len(self.weights["rows"]), size=paths), horizon, rng)
+        starts = self.weights["starts"]
+        return self._rollout(starts, rng.integers(len(starts), size=paths), horizon, rng)
 
     def _source(self, history: Any, volatility: float, shock: Mapping[Any, float] | None) -> Draw:
         factor = number("volatility", volatility, float, 1 / MAX_VOLATILITY, MAX_VOLATILITY)
@@ -62,7 +73,8 @@ class Stepwise(Generator):
             return super()._source(None, 1, None)
         if fixed and type(self)._shocked is Stepwise._shocked:
             raise self.refusal("take a shock", "_shocked")
-        state = self._states(history)[-1:].copy()
+        states = self.weights["last"] if history is History.FITTED else self._states(history)
+        state = states[-1:].copy()
         if factor != 1:
             state = self._scale_volatility(state, factor)
         day = self.scaler.transform(np.array([[fixed.get(asset, 0.0) for asset in range(self.assets)]]))[0]
@@ -91,14 +103,15 @@ class Stepwise(Generator):
         return self._filter(self.scaler.transform(self._history(history)))
 
     def _history(self, returns: Any) -> np.ndarray:
-        """The history's columns in the order of training."""
+        """The history's columns in the order of training, once they are seen to be in its units."""
         rows, symbols = as_matrix(returns, "the history's returns")
         if symbols and self.symbols:
             if absent := [symbol for symbol in self.symbols if symbol not in symbols]:
                 raise SynthError(f"the history lacks {', '.join(absent)}")
-            return rows[:, [symbols.index(symbol) for symbol in self.symbols]]
+            rows = rows[:, [symbols.index(symbol) for symbol in self.symbols]]
         if rows.shape[1] != self.assets:
             raise SynthError(f"the history has {rows.shape[1]} assets, and {self.name} was fitted on {self.assets}")
+        check_units(rows, self.weights, self.symbols or symbols)
         return rows
 
     def _columns(self, shock: Mapping[Any, float]) -> dict[int, float]:

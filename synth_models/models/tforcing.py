@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-
 from synth_models.data.sequences import Sequences
 from synth_models.files import Arrays
 from synth_models.models import settings
 from synth_models.models.monitor import Monitor
-from synth_models.models.policy import PolicyModel
+from synth_models.models.policy_model import PolicyModel
 from synth_models.models.recurrent_policy import RecurrentPolicy
 from synth_models.models.settings import bounded
 
@@ -26,7 +24,7 @@ class TForcingSettings(settings.Settings):
 
 class TForcing(PolicyModel):
     Settings = TForcingSettings
-    version = 2
+    version = 3
     quick: ClassVar[dict[str, Any]] = {"steps": 30}
     view = RecurrentPolicy
 
@@ -35,12 +33,3 @@ class TForcing(PolicyModel):
         from synth_models.models.recurrent_fit import RecurrentActor
 
         return fit_likelihood(RecurrentActor, self, data, monitor)
-
-    def _train(self, data: Sequences, monitor: Monitor) -> Arrays:
-        return super()._train(data, monitor) | {"stride": np.array([data.stride])}
-
-    def _draw(self, paths: int, horizon: int, rng: np.random.Generator) -> np.ndarray:
-        if self.weights["stride"] == 1:
-            return super()._draw(paths, horizon, rng)
-        # Separate windows have no past: each starts from the empty state.
-        return self._rollout(self._filter(self.weights["rows"][:0]), np.zeros(paths, int), horizon, rng)

@@ -1,6 +1,6 @@
 """volnet: moving sums of past returns, read by one layer that all assets share, which gives the next day's law."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,9 +9,10 @@ from synth_models.data.scalers import ScalerName
 from synth_models.data.sequences import Sequences
 from synth_models.errors import SynthError
 from synth_models.files import Arrays
-from synth_models.models import settings, stale
+from synth_models.models import settings
 from synth_models.models.monitor import Monitor
-from synth_models.models.policy import PolicyModel, batch_last
+from synth_models.models.policy import batch_last
+from synth_models.models.policy_model import PolicyModel
 from synth_models.models.settings import bounded
 from synth_models.models.volnet_policy import SIGNS, VolnetPolicy
 
@@ -19,7 +20,7 @@ from synth_models.models.volnet_policy import SIGNS, VolnetPolicy
 @dataclass(frozen=True, kw_only=True)
 class VolnetSettings(settings.Settings):
     scaler: ScalerName = "identity"
-    """The policy has units of its own, and finds days without a move by their exact zeros."""
+    """The policy has units of its own."""
     steps: int = bounded(1000, 1, 1_000_000)
     """Steps up the likelihood."""
     learning_rate: float = bounded(0.01, 1e-8, 1)
@@ -30,7 +31,7 @@ class VolnetSettings(settings.Settings):
 
 class Volnet(PolicyModel):
     Settings = VolnetSettings
-    version = 4
+    version = 5
     quick: ClassVar[dict[str, Any]] = {"steps": 50}
     view = VolnetPolicy
 
@@ -39,17 +40,6 @@ class Volnet(PolicyModel):
         from synth_models.models.volnet_fit import VolnetActor
 
         return fit_likelihood(VolnetActor, self, data, monitor)
-
-    def _train(self, data: Sequences, monitor: Monitor) -> Arrays:
-        bands = stale.band_widths(data.rows)
-        weights = super()._train(replace(data, rows=stale.hidden(data.rows, bands)), monitor)
-        return weights | {"rows": data.rows, "bands": bands}
-
-    def _standard(self, scaled: np.ndarray) -> np.ndarray:
-        return super()._standard(stale.hidden(scaled, self.weights["bands"]))
-
-    def _rollout(self, *request: Any) -> np.ndarray:
-        return stale.shown(super()._rollout(*request), self.weights["bands"])
 
     def _scale_volatility(self, state: np.ndarray, factor: float) -> np.ndarray:
         """Scale each asset's past surprises until its next day has the volatility asked for."""

@@ -36,3 +36,26 @@ def test_garch_keeps_the_dependence_between_assets_and_clusters_volatility(retur
     paths = sm.create("garch").fit(returns).sample(4000)
     np.testing.assert_allclose(np.corrcoef(paths.reshape(-1, 3).T), np.corrcoef(returns.T), atol=0.06)
     assert np.corrcoef(np.abs(paths[:, 1:, 0]).ravel(), np.abs(paths[:, :-1, 0]).ravel())[0, 1] > 0.1
+
+
+def test_garch_stays_bounded_on_a_stock_whose_fit_is_explosive():
+    """Persistent volatility and a few crashes, which leave residuals far larger than the Student-t expects."""
+    rng = np.random.default_rng(3)
+    variance, rows = 1.0, []
+    for shock in rng.standard_t(3, 3000) / np.sqrt(3):
+        rows.append(np.sqrt(variance) * shock)
+        variance = 0.01 + 0.12 * min(rows[-1] ** 2, 9 * variance) + 0.9 * variance
+    rows = 0.02 * np.array(rows) / np.std(rows)
+    paths = sm.create("garch").fit(rows).sample(200, horizon=2520)
+    assert 0.5 < paths.std() / rows.std() < 1.5
+    assert np.abs(paths).max() < 2 * np.abs(rows).max()
+
+
+@pytest.mark.parametrize("scaler", ["identity", "standard", "minmax"])
+@pytest.mark.parametrize("moves", [1, 4, 200])
+def test_garch_keeps_the_still_days_and_volatility_of_a_price_that_seldom_moves(returns, scaler, moves):
+    rows = np.zeros(1000)
+    rows[:: 1000 // moves] = returns[:moves, 0]
+    paths = sm.create("garch", scaler=scaler).fit(rows).sample(5000)
+    assert np.mean(np.abs(paths) > 1e-12) == pytest.approx(moves / 1000, rel=0.25)
+    assert paths.std() == pytest.approx(rows.std(), rel=0.25)

@@ -7,7 +7,7 @@ import torch
 
 import synth_models as sm
 from synth_models.models.monitor import Monitor
-from synth_models.models.registry import MODELS, model_class
+from synth_models.models.registry import MODELS, model_class, stepwise_models
 from synth_models.models.stepwise import Stepwise
 
 
@@ -106,9 +106,55 @@ def test_a_forecast_sees_no_row_past_its_origin(model, returns):
     np.testing.assert_allclose(walked, model.sample(8, horizon=5, history=returns[:700], seed=0), atol=1e-6)
 
 
-def test_a_long_horizon_is_reached_or_refused(model):
-    if model.max_horizon >= 252:
-        assert np.isfinite(model.sample(8, horizon=252)).all()
+AWKWARD = ["thin", "halted at the start", "halted midway", "halted at the end", "pegged", "ordinary"]
+BUDGETS = {"volnet": {"steps": 80}, "tforcing": {"steps": 60}, "timegci": {"steps": 60}}
+
+
+@pytest.fixture(scope="module")
+def awkward(returns):
+    """600 days of the assets in `AWKWARD`. The peg ticks within a narrow band for a year, and is then all but fixed."""
+    rng, days = np.random.default_rng(1), np.arange(600)
+    stocks = np.hstack([returns[:600], returns[600:]])
+    stocks[rng.random(600) < 0.8, 0] = 0
+    stocks[:100, 1] = stocks[250:350, 2] = stocks[500:, 3] = 0
+    ticks = rng.integers(-3, 4, 600) * (rng.random(600) < np.where(days < 250, 0.6, 0.02))
+    stocks[:, 4] = np.diff(np.log(1.9558 + 1e-4 * ticks), prepend=np.log(1.9558))
+    return stocks
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def on_awkward(request, awkward):
+    name = request.param
+    return sm.create(name, device="cpu", **model_class(name).quick | BUDGETS.get(name, {})).fit(awkward)
+
+
+def assert_within_twice(paths, rows):
+    ratios = dict(zip(AWKWARD, paths.std((0, 1)) / rows.std(0), strict=True))
+    assert {asset: ratio for asset, ratio in ratios.items() if not 0.5 < ratio < 2} == {}
+
+
+def test_thin_halted_and_pegged_series_keep_their_volatility(on_awkward, awkward):
+    paths = on_awkward.sample(1000)
+    if on_awkward.name.startswith("timegan"):  # a smoke budget teaches it no spread, so only the upper side is held
+        assert (paths.std((0, 1)) < 2 * awkward.std(0)).all()
     else:
-        with pytest.raises(sm.SynthError, match=r"cannot reach 252 days.*garch"):
-            model.sample(8, horizon=252)
+        assert_within_twice(paths, awkward)
+
+
+def test_ten_year_paths_are_bounded_or_refused(on_awkward, awkward):
+    if on_awkward.max_horizon < 2520:
+        with pytest.raises(sm.SynthError, match=r"cannot reach 2520 days.*garch"):
+            on_awkward.sample(8, horizon=2520)
+        return
+    paths = on_awkward.sample(20, horizon=2520)
+    assert_within_twice(paths, awkward)
+    assert (np.abs(paths).max((0, 1)) < 10 * np.abs(awkward).max(0)).all()
+
+
+@pytest.mark.parametrize("name", stepwise_models())
+def test_a_halt_in_the_history_leaves_the_volatility_about_as_it_was(name, returns):
+    model = fit(name, returns)
+    halted = returns.copy()
+    halted[-100:, 0] = 0
+    before, after = (model.sample(2000, 5, history=rows)[..., 0].std() for rows in (returns[:-100], halted))
+    assert 0.67 < after / before < 1.5

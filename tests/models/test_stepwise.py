@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
+from scipy.spatial import KDTree
 
 import synth_models as sm
 
@@ -44,9 +45,19 @@ def test_ten_year_paths_keep_the_training_volatility_drift_and_correlation(model
     np.testing.assert_allclose(np.corrcoef(late.T), np.corrcoef(returns.T), atol=0.1)
 
 
+def share_of_near_copies(paths, returns):
+    """Of days that are ten times nearer to one training day than to any other. Chance gives 0.1%."""
+    unit = returns.std(0)
+    distances = KDTree(returns / unit).query(paths.reshape(-1, 3) / unit, k=2)[0]
+    return np.mean(distances[:, 0] < distances[:, 1] / 10)
+
+
 @pytest.mark.parametrize("name", ["volnet", "tforcing"])
 def test_no_day_is_a_training_day(models, returns, name):
-    assert not np.isin(models[name].sample(500), returns).any()
+    copies = sm.create("bootstrap").fit(returns).sample(25)
+    copies *= np.random.default_rng(0).normal(1, 1e-3, copies.shape)
+    paths = models[name].sample(500)
+    assert share_of_near_copies(paths, returns) < 0.005 < share_of_near_copies(np.vstack([paths, copies]), returns)
 
 
 @pytest.mark.parametrize("name", ["garch", "volnet"])

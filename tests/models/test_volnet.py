@@ -62,10 +62,11 @@ def test_unpredictable_returns_are_given_no_expectation(returns):
 
 def test_hidden_returns_show_as_the_real_ones_and_depend_on_no_later_row(awkward):
     rows = awkward[0]
-    hidden = stale.hidden(rows, bands := stale.band_widths(rows))
+    bands, shares = stale.band_widths(rows), (rows == 0).mean(0)
+    hidden = stale.hidden(rows, bands, shares)
     assert hidden.all()
     np.testing.assert_allclose(stale.shown(hidden, bands), rows, atol=1e-15)
-    np.testing.assert_array_equal(stale.hidden(rows[:500], bands), hidden[:500])
+    np.testing.assert_array_equal(stale.hidden(rows[:500], bands, shares), hidden[:500])
 
 
 def test_the_shortest_history_with_more_assets_than_days_and_a_twin_gives_sound_paths():
