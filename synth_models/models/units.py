@@ -26,8 +26,9 @@ PANEL_LARGE, PANEL_RATIO = 0.3, 30.0  # for most of a panel at once, on any numb
 # Too small: nine moves in ten are under this share of the training median.
 SMALL = 1 / 12
 LIVELY = 0.002  # a lower training median is a peg's or a bill fund's, which can all but stop moving
-SMALL_MOVES = 40  # needed of one asset alone. When most of a panel agrees, any number is enough
-MOSTLY_MOVING = 0.8  # share of days. A price that is pinned, as by a takeover bid, often stands still too
+SMALL_MOVES = 60  # needed of one asset alone. Fewer may be a quiet spell
+PANEL_SMALL_MOVES = 3  # needed of each when most of a panel agrees. One quiet day can look the same
+TICKS = 8  # a median within so many smallest moves is of a price pinned to a few ticks, by a peg or a takeover bid
 
 PANEL = 3  # the fewest assets that count as a panel
 
@@ -77,8 +78,9 @@ def _too_small(history: np.ndarray, usual: Arrays) -> np.ndarray:
     count = moves.count(0)
     small = (moves < SMALL * usual["median_move"]).filled(False).sum(0) > 0.9 * count
     small &= usual["median_move"] > LIVELY
-    alone = small & (count >= SMALL_MOVES) & (count > MOSTLY_MOVING * len(history))
-    return alone | _if_most(small)
+    pinned = (np.ma.median(moves, axis=0) < TICKS * moves.min(0)).filled(True)
+    alone = small & (count >= SMALL_MOVES) & ~pinned
+    return alone | _if_most(small & (count >= PANEL_SMALL_MOVES))
 
 
 def _if_most(suspect: np.ndarray) -> np.ndarray:

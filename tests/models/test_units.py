@@ -43,8 +43,9 @@ def test_a_history_in_other_units_is_refused_and_the_wrong_columns_are_named(mod
 
 @pytest.mark.parametrize("fault", ["prices", "gross returns", "percent", "a hundredth"])
 def test_a_few_days_are_enough_when_most_assets_are_wrong(model, fault):
+    days = np.array([[0.01, -0.02, 0.005, 0, 0], [-0.007, 0.01, 0.004, 0, 0], [0.006, 0.015, -0.006, 0, 0]])
     with pytest.raises(sm.SynthError, match="the history's values"):
-        model.sample(1, history=WRONG[fault][0](np.array([[0.01, -0.02, 0.005, 0, 0], [-0.007, 0.01, 0.004, 0, 0]])))
+        model.sample(1, history=WRONG[fault][0](days))
 
 
 def test_every_call_that_takes_a_history_checks_it(returns):
@@ -71,6 +72,7 @@ def test_real_returns_pass_however_unlike_the_training_period(model, rows):
 
     histories = [
         np.array([[-0.25, -0.3, -0.2, 0, 0]]),  # a day like that of October 1987
+        np.array([[1e-4, -2e-4, 1e-4, 0, 0]]),  # a very quiet day
         10 * rows[-20:],
         with_column("C", [-2.9]),  # a bankruptcy
         with_column("C", [-0.37, -0.94, -0.24, -0.6, 0.27, 0.36, 0.2]),  # a rescue
@@ -82,6 +84,7 @@ def test_real_returns_pass_however_unlike_the_training_period(model, rows):
         with_column("A", rng.normal(0, 1e-7, 100)),  # halted, in adjusted prices
         with_column("A", np.where(rng.random(250) < 0.9, 0, 3 * rows[:250, 0])),
         with_column("B", rng.choice([-2e-4, 0, 2e-4], 120)),  # pinned by a takeover bid
+        with_column("B", 3e-5 * rng.integers(-6, 7, 120)),  # newly pegged
         np.zeros((5, 5)),
     ]
     for history in histories:
