@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from pipelines.project import Project
-from synth_models.errors import Unavailable
+from synth_models.errors import SynthError, Unavailable
 
 # Each shared database, and the folder that must go with it: those under history/ refer to one another.
 DATABASES = {"history/runs.db": "history", "history/runs/index.db": "history", "schedules/schedules.db": "schedules"}
@@ -19,6 +19,8 @@ DAMAGE_CODES = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")  # not a busy
 def is_damaged(path: Path) -> bool:
     if not path.exists():
         return False
+    if path.stat().st_size == 0:  # SQLite takes it for a sound database with no tables
+        return True
     try:
         with closing(sqlite3.connect(path)) as database:
             return database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",)
@@ -31,7 +33,8 @@ def check_databases(project: Project, run_logs: bool = True) -> None:
     home = project.dagster_home
     damaged = {home / name: home / folder for name, folder in DATABASES.items() if is_damaged(home / name)}
     if run_logs and home / "history" not in damaged.values():
-        damaged |= {path: path for path in home.glob(RUN_LOGS) if is_damaged(path)}
+        logs = [path for path in home.glob(RUN_LOGS) if path.stat().st_size]  # Dagster sets an empty one up itself
+        damaged |= {path: path for path in logs if is_damaged(path)}
     if not damaged:
         return
     suffix = time.strftime(".damaged-%Y%m%d-%H%M%S")
@@ -44,15 +47,11 @@ def check_databases(project: Project, run_logs: bool = True) -> None:
 
 @contextmanager
 def damage_explained(project: Project) -> Iterator[None]:
-    """If the block fails in SQLite, and one of Dagster's databases is damaged, the error says so."""
+    """If the block fails with an error that names no cause, and a database of Dagster's is damaged, say that."""
     try:
         yield
-    except Exception as error:
-        if _from_sqlite(error):
-            check_databases(project)
+    except (SynthError, OSError):
         raise
-
-
-def _from_sqlite(error: BaseException) -> bool:
-    cause = error.__cause__ or error.__context__
-    return isinstance(error, sqlite3.DatabaseError) or (cause is not None and _from_sqlite(cause))
+    except Exception:
+        check_databases(project)
+        raise

@@ -102,12 +102,19 @@ def follow_remedy(error, path):
 
 
 @pytest.mark.parametrize(
-    ("name", "spared"), [("history/runs.db", 0), ("history/runs/index.db", 4096), ("schedules/schedules.db", 100)]
+    ("name", "damage"),
+    [
+        ("history/runs.db", lambda content: b"not a database" * 100),
+        ("history/runs/index.db", lambda content: content[:4096].ljust(len(content), b"\xff")),
+        ("history/runs/index.db", lambda content: b""),
+        ("schedules/schedules.db", lambda content: content[:5000]),
+    ],
+    ids=["replaced", "overwritten", "emptied", "cut"],
 )
-def test_a_damaged_database_is_named_and_the_remedy_works(original, tmp_path, name, spared):
+def test_a_damaged_database_is_named_and_the_remedy_works(original, tmp_path, name, damage):
     desk = original.copy(tmp_path / "a desk's copy")
     path = desk.project.dagster_home / name
-    path.write_bytes(path.read_bytes()[:spared].ljust(path.stat().st_size, b"\xff"))
+    path.write_bytes(damage(path.read_bytes()))
     desk.write(prices(DAYS + 5))
     with pytest.raises(SynthError) as error:
         desk.do("ingest")
