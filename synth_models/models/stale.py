@@ -12,10 +12,13 @@ SHORTEST_HALT, LONGEST_HALT = 3, 250  # days. A price that stands still for long
 
 
 def band_widths(rows: np.ndarray) -> np.ndarray:
-    """Half the band of each asset: the one that makes its hidden returns about logistic. For most it is zero."""
+    """Half the band of each asset: the one that makes its hidden returns about logistic. For most it is zero.
+
+    What never falls, such as cash, has no band: its returns lie on one side of zero.
+    """
     share, move = (rows == 0).mean(0), np.nanmedian(np.where(rows == 0, np.nan, np.abs(rows)), axis=0)
     edge, beyond = np.arctanh(share), np.arctanh((1 + share) / 2)
-    return np.where(share < LEAST_SHARE, 0, move * edge / (beyond - edge))
+    return np.where((share < LEAST_SHARE) | (rows.min(0) >= 0), 0, move * edge / (beyond - edge))
 
 
 def hidden(rows: np.ndarray, widths: np.ndarray, shares: np.ndarray) -> np.ndarray:

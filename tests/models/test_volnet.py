@@ -76,3 +76,8 @@ def test_the_shortest_history_with_more_assets_than_days_and_a_twin_gives_sound_
     days = sm.create("volnet", steps=50).fit(rows).sample(100, 60).reshape(-1, 130)
     assert np.median(days.std(0) / rows.std(0)) == pytest.approx(1, abs=0.2)
     assert np.corrcoef(days[:, 0], days[:, 1])[0, 1] > 0.8
+
+
+def test_cash_that_is_quoted_in_cents_earns_its_rate():
+    rows = np.diff(np.log((50 * np.exp(np.arange(1001) * 0.01 / 252)).round(2)))  # still on four days in five
+    assert sm.create("volnet", steps=100).fit(rows).sample(2000).mean() == pytest.approx(rows.mean(), rel=0.2)
