@@ -14,7 +14,8 @@ from rich.table import Table
 from pipelines.activity import Note
 from pipelines.grid import Cell
 from pipelines.plan import Plan, Status
-from pipelines.refs import ChampionRef, LeaderboardRef, Task
+from pipelines.refs import LeaderboardRef, Task
+from pipelines.serving import champion_caveat, serving_champion
 from synth_models.data.wording import count, some
 from synth_models.evaluation.card import GATES
 
@@ -102,9 +103,11 @@ def show_leaderboard(plan: Plan) -> None:
         say(f"  {model}: {standings[model]}")
     if board:
         say(board.verdict)
-    if (last := plan.store.read(ChampionRef, "champion")) and last.champion:
-        caveat = f" It dates from an earlier leaderboard: {plan.champion_caveat}" * bool(plan.champion_caveat)
-        say(f"Champion: {last.champion.model}, as {last.champion.uri} (version {last.champion.version}).{caveat}")
+    champion, pinned = serving_champion(plan.project)
+    if champion:
+        version = f"version {champion.version}, pinned" if pinned else f"version {champion.version}"
+        caveat = champion_caveat(plan.project, champion, pinned)
+        say(f"Champion: {champion.model}, as {champion.uri} ({version}). {caveat}".strip())
 
 
 def _mean(values: list[float], style: str) -> str:

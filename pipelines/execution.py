@@ -38,13 +38,18 @@ Result = dg.ExecuteInProcessResult | dg.JobExecutionResult
 
 
 def perform(
-    project: Project, task: Task, say: Callable[[str], None], quick: bool = False, retrain: bool = False
+    project: Project,
+    task: Task,
+    say: Callable[[str], None],
+    quick: bool = False,
+    retrain: bool = False,
+    accept_prices: bool = False,
 ) -> str | None:
     """Do the task, unless another process does it first. Gives the cause if it fails; `say` hears the assets' logs."""
     with project.store.lock(f"{task.job}-{task.partition}".replace("|", ".")):
         if not retrain and Plan(project).is_done(task, quick):
             return None
-        config = run_config(task.job, quick=quick, retrain=retrain)
+        config = run_config(task.job, quick, retrain, accept_prices)
         tags = LOCATION | {OWNER_TAG: owner(project.store)}
         with open_instance(project) as instance:
             result: Result

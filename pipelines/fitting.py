@@ -1,6 +1,5 @@
 """One fit, tracked: found on record, resumed from its checkpoint, or trained from the start."""
 
-import json
 import logging
 import shutil
 import time
@@ -187,23 +186,14 @@ class Fit:
             return bool(load_model(self.tracker.project, self._manifest(run)))
         except Unavailable:
             raise
-        except SynthError:
-            self.log.warning(f"the weights of MLflow run {run.info.run_id} are damaged")
+        except SynthError as error:
+            self.log.warning(f"the fit is done again: {str(error).partition(':')[0]}")
             return False
 
     def _manifest(self, run: "Run") -> FitRef:
-        with self.tracker.download(run.info.run_id, "data/train.json") as path:
-            sources = json.loads(path.read_bytes())["sources"]
-        return FitRef(
-            fit_id=run.data.tags["fit_id"],
-            fields=self.fields,
-            weights_digest=run.data.tags["weights_digest"],
-            run_id=run.info.run_id,
-            run_url=self.tracker.url(run),
-            code={key: value for key, value in run.data.tags.items() if key.startswith(("code.", "library."))},
-            sources=sources,
-            data=self.data,
-        )
+        from pipelines.tracking.manifests import fit_manifest
+
+        return fit_manifest(self.tracker, run, self.data)
 
 
 def model_path(project: Project, fit_id: str, weights_digest: str) -> Path:
@@ -232,6 +222,6 @@ def load_model(project: Project, fit: FitRef) -> Generator:
         except SynthError as error:
             cause = str(error).replace(str(download), f"{MODEL} of MLflow run {fit.run_id}")
             raise SynthError(f"{cause}; `synth run --retrain` fits it anew") from None
-        with atomic(path) as scratch:
+        with suppress(OSError), atomic(path) as scratch:  # a read-only project does without the copy
             shutil.copyfile(download, scratch)
     return model

@@ -98,7 +98,7 @@ def recipe(project: Project, name: str, quick: bool = False) -> Recipe:
     if quick:
         settings = settings | {key: min(value, settings[key]) for key, value in kind.quick.items()}
     resolved = Recipe(model=base, version=kind.version, settings=settings, quick=quick)
-    project.store.write(resolved, "recipes", key)
+    project.store.cache(resolved, "recipes", key)
     return resolved
 
 

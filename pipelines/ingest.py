@@ -1,11 +1,11 @@
 """From the configured source to the references of prices and returns."""
 
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from pipelines.project import Project
 from pipelines.refs import DataRef, PricesRef, Span
 from synth_models.data.digests import digest
+from synth_models.data.lost_history import lost_history
 from synth_models.data.panel import keep_previous, laggards, log_returns
 from synth_models.data.returns import Returns
 from synth_models.data.sources import load_prices, watched_files
@@ -31,12 +31,37 @@ def data_fingerprint(project: Project, source: str | None = None) -> str:
     return digest(source or source_fingerprint(project), project.config.split.model_dump(mode="json"))
 
 
-def split_returns(project: Project, returns: Returns) -> tuple[Returns, Returns]:
-    """Training and holdout rows, in which the recorded returns stand wherever only jitter has moved them."""
-    if recorded := project.store.read(DataRef, "log_returns"):
-        with suppress(SynthError):  # the record is damaged, and the source is about to replace it
-            returns = keep_previous(returns, project.store.returns(recorded.train, recorded.holdout))
+def source_digest(project: Project) -> str:
+    """Changes with the settings that can rightly bring other days or symbols, apart from the period."""
+    return digest(project.config.data.model_dump(mode="json", exclude={"start", "end", "accept_moves"}))
+
+
+def split_returns(project: Project, returns: Returns, accept_prices: bool = False) -> tuple[Returns, Returns]:
+    """Training and holdout rows, in which the recorded returns stand wherever only jitter has moved them.
+
+    Returns that have lost some of the recorded days or symbols are refused, unless `accept_prices` is set.
+    """
+    recorded = project.store.read(DataRef, "log_returns")
+    if recorded and project.store.holds_returns(recorded):
+        previous = project.store.returns(recorded.train, recorded.holdout)
+        if not accept_prices and _is_same_source(project, recorded):
+            _refuse_losses(project, returns, previous)
+        returns = keep_previous(returns, previous)
     return split(returns, **project.config.split.model_dump())
+
+
+def _is_same_source(project: Project, recorded: DataRef) -> bool:
+    """Whether the user's prices are still read as the recorded ones were. A record that does not say counts as so."""
+    settings = project.config.data
+    return bool(settings.prices or settings.yahoo) and recorded.source in ("", source_digest(project))
+
+
+def _refuse_losses(project: Project, returns: Returns, previous: Returns) -> None:
+    if losses := lost_history(returns, previous, project.config.data):
+        raise SynthError(
+            f"the prices hold less than those read before: {'; '.join(losses)}. "
+            "Put back the whole history or, if the change is meant, accept it with `synth run --accept-prices`"
+        )
 
 
 def describe(project: Project, prices: PricesRef, table: "pl.DataFrame", train: Returns, holdout: Returns) -> DataRef:
@@ -46,6 +71,7 @@ def describe(project: Project, prices: PricesRef, table: "pl.DataFrame", train: 
         train=span(train),
         holdout=span(holdout),
         assets=len(train.symbols),
+        source=source_digest(project),
         warning=laggards(table),
     )
 

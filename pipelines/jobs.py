@@ -23,7 +23,10 @@ jobs = {
 }
 
 
-def run_config(job: str, **training: bool) -> dict[str, Any]:
+def run_config(job: str, quick: bool = False, retrain: bool = False, accept_prices: bool = False) -> dict[str, Any]:
     """The console stays quiet: a run's log is in Dagster."""
-    quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-    return quiet | ({"ops": {"trained_model": {"config": training}}} if job == "cell" else {})
+    ops = {
+        "ingest": {"log_returns": {"config": {"accept_prices": accept_prices}}},
+        "cell": {"trained_model": {"config": {"quick": quick, "retrain": retrain}}},
+    }
+    return {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}, "ops": ops.get(job, {})}

@@ -1,6 +1,5 @@
 """The chain from a file or an MLflow run back to the source files, digests, settings, seed and code."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -48,12 +47,11 @@ def of_market(market: "Market", request: Chain) -> Chain:
         "history_digest": market.history.digest,
         "sources": store.origin(market.data.prices)["sources"],
     }
-    trained = store.returns(*choice.spans)
     rows = {
-        "digest": trained.digest,
-        "start": str(trained.dates[0]),
+        "digest": fit.fields["train_digest"],
+        "start": str(choice.spans[0].start),
         "end": str(choice.trained_to),
-        "days": len(trained),
+        "days": sum(span.days for span in choice.spans),
     }
     model: Chain = {"name": choice.name, "role": choice.role, "run_id": fit.run_id}
     model |= _fit(fit.fit_id, fit.weights_digest, fit.fields) | _code(fit.code)
@@ -93,8 +91,10 @@ def _inline(value: Any) -> str:
 
 def _of_run(tracker: "Tracker", run_id: str, whole: bool = True) -> Chain:
     """A fit, a serving refit or a leaderboard. The runs that it rests on follow, without their data, which are its."""
+    from pipelines.tracking.manifests import fit_fields
+
     run = tracker.run(run_id)
-    tags, params = run.data.tags, run.data.params
+    tags = run.data.tags
     if "fit_id" not in tags and "leaderboard" not in tags:
         raise SynthError(f"MLflow run {run_id} was not made by synthmarket")
     kind = "leaderboard" if "leaderboard" in tags else "fit" if "cell" in tags else "serving fit"
@@ -102,20 +102,18 @@ def _of_run(tracker: "Tracker", run_id: str, whole: bool = True) -> Chain:
     chain: Chain = {"run_id": run_id, "name": run.info.run_name, "kind": kind, "status": status}
     chain |= {key: tags[key] for key in ("verdict", "evaluation_id", "leaderboard_run") if key in tags}
     if "fit_id" in tags:
-        chain |= _fit(tags["fit_id"], tags.get("weights_digest"), {key: _typed(text) for key, text in params.items()})
+        chain |= _fit(tags["fit_id"], tags.get("weights_digest"), fit_fields(run))
     chain |= _code(tags)
     if not whole:
         return chain
-    data = {}
-    for name in tracker.artifacts(run_id, "data"):
-        with tracker.download(run_id, name) as path:
-            data[path.stem] = json.loads(path.read_bytes())
+    names = {"data/train.json", *tracker.artifacts(run_id, "data")}
+    data = {Path(name).stem: tracker.read_json(run_id, name) for name in names}
     ranked = data.pop("fits", {})
     shown = ("digest", "start", "end", "days", "sources")
     chain["data"] = {name: {key: data[name][key] for key in shown} for name in ("train", "holdout") if name in data}
     chain["dagster_run"] = tags.get("dagster.run_url")
     for key, runs in (("validated_by", tags.get("validated_by", "").split()), ("fits", ranked.values())):
-        if links := [_of_run(tracker, other, whole=key == "validated_by") for other in runs]:
+        if links := [_of_run(tracker, other, whole=key == "validated_by") for other in filter(tracker.has_run, runs)]:
             chain[key] = {link["name"]: link for link in links}
     return chain
 
@@ -131,14 +129,3 @@ def _code(tags: Mapping[str, str]) -> Chain:
         return {key.removeprefix(prefix): tags[key] for key in sorted(tags) if key.startswith(prefix)}
 
     return {"code": under("code."), "libraries": under("library.")}
-
-
-def _typed(text: str) -> Any:
-    """MLflow keeps parameters as text.
-
-    >>> [_typed(text) for text in ("24", "0.01", "True", "standard", "1234567890123456789012345678e012")]
-    [24, 0.01, True, 'standard', '1234567890123456789012345678e012']
-    """
-    if len(text) < 32 and re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?(e[-+]\d+)?|True|False", text):  # no digest is a number
-        return json.loads(text.lower())
-    return text

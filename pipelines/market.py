@@ -51,13 +51,15 @@ class Market:
     ) -> None:
         self.project = serving.open_project(project)
         choice = serving.choose(self.project, model)
-        self.data, caveats = serving.latest_data(self.project, choice.fit)
-        self.symbols = self.project.store.returns(choice.fit.data.holdout).symbols
+        self.model = load_model(self.project, choice.fit)
+        self.symbols = self.model.symbols or ()
+        self.data, caveats = serving.latest_data(self.project, choice.fit, self.symbols)
         real = self.project.store.returns(self.data.train, self.data.holdout)
         self.history = serving.history(serving.columns(real, self.symbols), as_of)
         self.day: date = self.history.dates[-1].item()
         self.choice = choice.starting(self.day)
-        self.model = load_model(self.project, self.choice.fit)
+        if self.choice.fit != choice.fit:
+            self.model = load_model(self.project, self.choice.fit)
         self.conditional = isinstance(self.model, Stepwise)
         self.as_of, self.volatility, self._calendar = as_of, volatility, calendar
         self.shock = {} if shock is None else read_shock(shock, self.symbols)

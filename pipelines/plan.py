@@ -19,7 +19,7 @@ from pipelines.refs import (
     SequencesRef,
     Task,
 )
-from pipelines.tracking.database import has_champion, run_states
+from pipelines.tracking.database import read_alias, run_states
 from synth_models.data.digests import digest
 from synth_models.evaluation.card import VERSION
 
@@ -87,9 +87,7 @@ class Plan:
     def ingested(self) -> bool:
         if not self.data or self.data.fingerprint != data_fingerprint(self.project):
             return False
-        return self._stored(prices=self.data.prices) and all(
-            self._stored(returns=span.digest) for span in (self.data.train, self.data.holdout)
-        )
+        return self._stored(prices=self.data.prices) and self.store.holds_returns(self.data)
 
     def prepared(self, model: str) -> bool:
         ref, settings = self.store.read(SequencesRef, "sequences", model), self.recipe(model).settings
@@ -103,7 +101,7 @@ class Plan:
         champion = self.store.read(ChampionRef, "champion")
         if not champion or champion.leaderboard != self.digest or not self.project.report.exists():
             return False
-        return bool(champion.caveat) or has_champion(self.project)  # a user may have deleted it from the registry
+        return bool(champion.caveat or read_alias(self.project))  # a user may have deleted it from the registry
 
     @property
     def champion_caveat(self) -> str:
@@ -130,16 +128,17 @@ class Plan:
             return data_fingerprint(self.project)
         if task.job == "publish":
             return self.digest
+        config = self.project.config
         data = self.data and (self.data.train.digest, self.data.holdout.digest)
         settings = self.recipe(task.partition.partition("|")[0]).model_dump()
-        return digest(task, data, settings, self.project.config.evaluation.model_dump(), VERSION)
+        return digest(task, data, settings, config.evaluation.model_dump(), config.training.device, VERSION)
 
     def failure(self, task: Task) -> Failure | None:
         failure = self.store.read(Failure, f"failed_{task.job}", task.partition)
         return failure if failure and failure.inputs == self.inputs(task) else None
 
     def _stored(self, **objects: str) -> bool:
-        return all(self.store.path(kind, name).exists() for kind, name in objects.items())
+        return all(self.store.holds(kind, name) for kind, name in objects.items())
 
     def status(self, cell: Cell) -> Status:
         status = self._recorded(cell)

@@ -56,14 +56,16 @@ def portfolio_risk(
     portfolio, horizon = Portfolio(weights), number("horizon", horizon, int, 1, MAX_HORIZON)
     paths = portfolio.path_count(paths, horizon * len(market.symbols), level)
     var, es, values = portfolio.simulate(market.stream(paths, horizon, seed), market.symbols, level)
-    validated = market.choice.validated_by[0]
-    first = int(market.history.dates.searchsorted(np.datetime64(validated.data.train.end), "right"))
-    if test and (days := len(market.history) - first) < MIN_HOLDOUT:
+    first = int(market.history.dates.searchsorted(np.datetime64(market.choice.fit.data.train.end), "right"))
+    days, record = len(market.history) - first, None
+    if test and not market.choice.validated_by:
+        notes.append("No backtest: the fits that validated this version were purged from MLflow.")
+    elif test and days < MIN_HOLDOUT:
         notes.append(
             f"No backtest: it needs {MIN_HOLDOUT} days after training, and the start has {count(days, 'day')}."
         )
-        test = False
-    record = _record(market, portfolio, validated, first, level) if test else None
+    elif test:
+        record = _record(market, portfolio, market.choice.validated_by[0], first, level)
     return Risk(weights, horizon, level, paths, seed, var, es, record, notes, values)
 
 
@@ -76,8 +78,9 @@ def _record(market: "Market", portfolio: Portfolio, validated: FitRef, first: in
             fits.setdefault(BASELINE, fit)
     models = {name: load_model(project, fit) for name, fit in fits.items()}
     if BASELINE not in models:  # it fits each asset alone, so the holdings are all that it needs
-        train = serving.columns(project.store.returns(validated.data.train), tuple(portfolio.weights))
-        models[BASELINE] = create(BASELINE).fit(train)
+        kept = project.store.holds("returns", validated.data.train.digest)
+        train = project.store.returns(validated.data.train) if kept else history[:first]
+        models[BASELINE] = create(BASELINE).fit(serving.columns(train, tuple(portfolio.weights)))
     draws = backtest_draws(history[first:].values.size, level)
     tests = {
         name: portfolio.backtest(model, serving.columns(history, model.symbols or ()).values, first, level, draws)

@@ -57,6 +57,7 @@ class DataRef(Ref):
     train: Span
     holdout: Span
     assets: int
+    source: str = ""  # a digest of the settings that chose the source and the symbols
     warning: str = ""  # that the returns end before the prices do
 
 
@@ -120,7 +121,9 @@ class ServingRef(Ref):
     reason: str = ""  # why it is
 
 
-class Champion(BaseModel):
+class Champion(Ref):
+    """A version of the registered model."""
+
     model: str
     uri: str
     version: str
@@ -131,7 +134,7 @@ class Champion(BaseModel):
 
 class ChampionRef(Ref):
     leaderboard: str  # the digest of the latest leaderboard, whether or not it crowned the champion
-    champion: Champion | None
+    champion: Champion | None  # the latest winner. It serves unless another version is pinned
     caveat: str = ""  # why that leaderboard did not confirm the champion
 
 

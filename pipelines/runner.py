@@ -46,12 +46,12 @@ class Runner:
         self.workers: dict[Connection, Worker] = {}
         self.failures: dict[Task, str] = {}
 
-    def run(self, cells: list[Cell]) -> dict[Task, str]:
+    def run(self, cells: list[Cell], accept_prices: bool = False) -> dict[Task, str]:
         """Gives the cause of each task that failed. Bad prices raise, and leave all as it was."""
         with self._in_charge():
             if not Plan(self.project).is_done(Task("ingest")):
                 start_forkserver()  # it imports while we read
-                if error := perform(self.project, Task("ingest"), self.bars.say):
+                if error := perform(self.project, Task("ingest"), self.bars.say, accept_prices=accept_prices):
                     raise SynthError(error)
             plan = Plan(self.project)
             due = [cell for cell in cells if self.retrain or not plan.cells[cell].satisfies(self.quick)]

@@ -1,6 +1,5 @@
 """Which fit answers a request, from which day, and what its user should be told."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -8,12 +7,25 @@ from pathlib import Path
 import numpy as np
 
 from pipelines import grid, ingest
+from pipelines.errors import is_final
 from pipelines.grid import Cell
 from pipelines.plan import Plan
 from pipelines.project import Project
-from pipelines.refs import SECTIONS, ChampionRef, DataRef, FitRef, LeaderboardRef, ScoresRef, Span
+from pipelines.refs import (
+    SECTIONS,
+    Champion,
+    ChampionRef,
+    DataRef,
+    Failure,
+    FitRef,
+    LeaderboardRef,
+    ScoresRef,
+    Span,
+    Task,
+)
+from pipelines.tracking.database import alias_uri, read_alias
 from synth_models.data.returns import Returns
-from synth_models.data.wording import some
+from synth_models.data.wording import count, some
 from synth_models.errors import SynthError
 from synth_models.evaluation.card import GATES
 
@@ -23,7 +35,7 @@ class Choice:
     name: str
     role: str
     fit: FitRef
-    validated_by: list[FitRef]  # fits that never saw the holdout, by seed; a cell's fit is its own
+    validated_by: list[FitRef]  # fits that never saw the holdout, by seed, unless purged; a cell's fit is its own
     caveats: list[str]
     leaderboard_run_id: str | None = None
 
@@ -41,13 +53,16 @@ class Choice:
         """The fit to continue from `day`: one that saw no later day, if there is one."""
         if self.trained_to <= day:
             return self
-        if (validated := self.validated_by[0]).data.train.end <= day:
+        cut = self.fit.data.train.end
+        if self.validated_by and cut <= day:
             caveat = "The weights saw no day after the start, but later days made this model the champion."
-            return replace(self, role="the champion's validating fit", fit=validated, caveats=[*self.caveats, caveat])
+            role = "the champion's validating fit"
+            return replace(self, role=role, fit=self.validated_by[0], caveats=[*self.caveats, caveat])
         caveat = (
-            f"IN SAMPLE: {self.name} was trained on days up to {self.trained_to}, so it has seen what followed {day}. "
-            f"Out-of-sample starts begin on {validated.data.train.end}; `train_end` in synth.toml moves that day."
+            f"IN SAMPLE: {self.name} was trained on days up to {self.trained_to}, so it has seen what followed {day}."
         )
+        if self.validated_by:
+            caveat += f" Out-of-sample starts begin on {cut}; `train_end` in synth.toml moves that day."
         return replace(self, caveats=[*self.caveats, caveat])
 
 
@@ -59,13 +74,47 @@ def choose(project: Project, model: str | None) -> Choice:
     """The champion, or the fit of the cell that `model` names, as in "garch" or "garch:7"."""
     if model is not None:
         return _cell(project, model)
-    last = project.store.read(ChampionRef, "champion")
-    if not last or not (champion := last.champion):
+    champion, pinned = serving_champion(project)
+    if not champion:
         raise SynthError(_no_champion(project))
-    why = Plan(project).champion_caveat
-    caveats = [f"The latest leaderboard did not confirm this champion: {why}"] * bool(why)
+    caveats = [caveat] if (caveat := champion_caveat(project, champion, pinned)) else []
     role = f"the champion, version {champion.version}"
     return Choice(champion.model, role, champion.fit, champion.validated_by, caveats, champion.leaderboard_run_id)
+
+
+def latest_winner(project: Project) -> Champion | None:
+    """The version that the pipeline last registered."""
+    ref = project.store.read(ChampionRef, "champion")
+    return ref.champion if ref else None
+
+
+def serving_champion(project: Project) -> tuple[Champion | None, bool]:
+    """The version under MLflow's alias, and whether it is pinned."""
+    if not (alias := read_alias(project)):
+        return None, False
+    winner = latest_winner(project)
+    for champion in (winner, project.store.read(Champion, "pinned")):
+        if champion and (champion.version, champion.fit.run_id) == (alias.version, alias.run_id):
+            return champion, alias.is_pinned(winner)
+
+    from pipelines.tracking import registry
+    from pipelines.tracking.tracker import Tracker
+
+    champion = registry.champion(Tracker(project), alias.version)
+    project.store.cache(champion, "pinned")  # which spares the next command from importing MLflow
+    return champion, alias.is_pinned(winner)
+
+
+def champion_caveat(project: Project, champion: Champion, pinned: bool) -> str:
+    """What sets the version that serves apart from a winner of the latest leaderboard, if anything."""
+    winner = latest_winner(project)
+    if pinned and winner and winner.version != champion.version:
+        return (
+            f"Version {champion.version} is pinned, and the latest winner is version {winner.version} "
+            f"({winner.model}): `synth champion --unpin` serves that."
+        )
+    why = Plan(project).champion_caveat
+    return f"The latest leaderboard did not confirm this champion: {why}" if why else ""
 
 
 def fits(project: Project, model: str | None = None) -> dict[Cell, FitRef]:
@@ -75,6 +124,8 @@ def fits(project: Project, model: str | None = None) -> dict[Cell, FitRef]:
 
 
 def _no_champion(project: Project) -> str:
+    if latest_winner(project):
+        return f"there is no champion, since MLflow has lost {alias_uri(project)}: `synth run` registers one again"
     if not (trained := list(dict.fromkeys(cell.model for cell in fits(project)))):
         return "there is no champion, since no model has been trained: `synth run` trains and ranks them"
     board = project.store.read(LeaderboardRef, "leaderboard")
@@ -106,24 +157,50 @@ def _cell(project: Project, name: str) -> Choice:
     return Choice(model, f"the fit of seed {cell.seed}", fit, [fit], caveats)
 
 
-def latest_data(project: Project, fit: FitRef) -> tuple[DataRef, list[str]]:
-    """The newest returns that hold all of the fit's symbols, and caveats on them."""
+def latest_data(project: Project, fit: FitRef, symbols: tuple[str, ...]) -> tuple[DataRef, list[str]]:
+    """The newest returns that hold all of the fit's `symbols`, and caveats on them."""
     store = project.store
-    data = store.read(DataRef, "log_returns") or fit.data
-    own, latest = (store.returns(ref.holdout).symbols for ref in (fit.data, data))
-    if gone := [name for name in own if name not in latest]:
+    if not (data := store.read(DataRef, "log_returns")):
+        raise SynthError(f"{store.ref_path('log_returns')} is damaged or missing; `synth run` makes it anew")
+    latest = store.returns(data.holdout).symbols
+    if gone := [name for name in symbols if name not in latest]:
+        if not store.holds("prices", fit.data.prices):
+            raise SynthError(
+                f"the latest prices lack {some(gone)}, which this model draws, and its own prices are not kept: "
+                "put the symbols back, or use another model"
+            )
         return fit.data, [f"The latest prices lack {some(gone)}, so the model's own, to {fit.data.holdout.end}, stand."]
-    new = [name for name in latest if name not in own]
-    caveats = [f"The model was fitted without {some(new)}."] * bool(new) + [data.warning] * bool(data.warning)
+    caveats = [data.warning] if data.warning else []
+    if new := [name for name in latest if name not in symbols]:
+        caveats.insert(0, f"The model was fitted without {some(new)}.")
     return data, caveats + unread_prices(project, data)
 
 
 def unread_prices(project: Project, data: DataRef) -> list[str]:
     """A caveat if the source no longer gives these returns."""
-    with suppress(SynthError):
-        if (now := ingest.preview(project)) and (now.train, now.holdout) == (data.train, data.holdout):
-            return []
+    now, refusal = latest_prices(project)
+    if refusal:
+        return [refusal]
+    if now and (now.train, now.holdout) == (data.train, data.holdout):
+        return []
     return [f"The prices or their settings have changed since those to {data.holdout.end} were read: `synth run`."]
+
+
+def latest_prices(project: Project) -> tuple[DataRef | None, str]:
+    """What ingestion would record now. If it fails: what is on record, and a sentence on why that still stands."""
+    plan = Plan(project)
+    failure = plan.failure(Task("ingest"))
+    if not failure:
+        try:
+            return ingest.preview(project), ""
+        except SynthError as error:
+            failure = Failure(inputs="", message=str(error), final=is_final(error))
+    words = "The latest prices were refused" if failure.final else "The latest prices could not be read"
+    if plan.data:
+        close = plan.data.holdout.end
+        age = count((date.today() - close).days, "day")
+        words += f", so the last good ones stand, whose close of {close} is {age} old"
+    return plan.data, f"{words}: {failure.message}"
 
 
 def history(returns: Returns, as_of: date | str | None) -> Returns:

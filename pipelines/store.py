@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,9 +14,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from pydantic import ValidationError
 
-from pipelines.refs import Failure, Ref, Span, Task
+from pipelines.refs import DataRef, Failure, Ref, Span, Task
 from synth_models.data.digests import digest
 from synth_models.data.returns import Returns
+from synth_models.data.wording import first_line
 from synth_models.errors import SynthError, Unavailable
 from synth_models.files import Arrays, atomic, read_arrays, write_arrays
 
@@ -46,11 +48,23 @@ class Store:
         except FileNotFoundError:
             return None
         except ValidationError as error:
+            if error.errors()[0]["type"] == "json_invalid":  # cut short, so it is due to be made anew
+                return None
             raise SynthError(f"{path} is damaged or from a later release; delete it to have it rebuilt") from error
+
+    def read_all(self, kind: type[R], asset: str) -> list[R]:
+        """The references of all of an asset's partitions."""
+        paths = self.ref_path(asset).parent.glob("[!.]*.json")
+        return [ref for path in paths if (ref := self.read(kind, asset, path.stem))]
 
     def write(self, ref: Ref, asset: str, partition: str = "") -> None:
         with atomic(self.ref_path(asset, partition)) as scratch:
             scratch.write_text(ref.model_dump_json(), "utf-8")
+
+    def cache(self, ref: Ref, asset: str, partition: str = "") -> None:
+        """Write a reference that only saves time, and that a read-only project can do without."""
+        with suppress(OSError):
+            self.write(ref, asset, partition)
 
     def forget(self, asset: str, partition: str = "") -> None:
         self.ref_path(asset, partition).unlink(missing_ok=True)
@@ -94,7 +108,16 @@ class Store:
         try:
             return read_arrays(self.path(kind, name))
         except SynthError as error:
-            raise SynthError(f"{error}; once that file is gone, `synth run` makes it anew") from None
+            raise Unavailable(f"{error}; `synth run` makes it anew") from None
+
+    def holds(self, kind: str, name: str) -> bool:
+        """Whether the object is there, and matches its digest."""
+        if not (path := self.path(kind, name)).is_file():
+            return False
+        return _is_whole(self.root, kind, name, path.stat().st_ctime_ns, path.stat().st_size)
+
+    def holds_returns(self, data: DataRef) -> bool:
+        return self.holds("returns", data.train.digest) and self.holds("returns", data.holdout.digest)
 
     def put_returns(self, returns: Returns) -> None:
         arrays = {"days": returns.dates.astype(np.int64), "values": returns.values}
@@ -108,9 +131,7 @@ class Store:
 
     def put_prices(self, prices: "Prices") -> str:
         origin = {"format": 1, "sources": prices.sources, "notes": prices.notes}
-        columns = prices.table.group_by("symbol").agg("timestamp", "adj_close").sort("symbol").iter_columns()
-        symbols, days, closes = columns
-        name = digest(origin, symbols.to_list(), *(column.explode().to_numpy() for column in (days, closes)))
+        name = _prices_digest(prices.table, origin)
         with atomic(self.path("prices", name)) as scratch:
             prices.table.write_parquet(scratch, metadata={"synthmarket": json.dumps(origin)})
         return name
@@ -118,23 +139,62 @@ class Store:
     def prices(self, name: str) -> "pl.DataFrame":
         import polars as pl
 
-        return pl.read_parquet(self.path("prices", name), glob=False)
+        with _reading_parquet(path := self.path("prices", name)):
+            table = pl.read_parquet(path, glob=False)
+            if _prices_digest(table, self.origin(name)) != name:
+                raise ValueError("its content does not match its digest")
+        return table
 
     def origin(self, prices: str) -> dict[str, Any]:
         """The sources of a table of prices, and the reader's notes on them."""
         import polars as pl
 
-        return json.loads(pl.read_parquet_metadata(self.path("prices", prices))["synthmarket"])
+        with _reading_parquet(path := self.path("prices", prices)):
+            return json.loads(pl.read_parquet_metadata(path)["synthmarket"])
 
     def prune(self) -> None:
-        """Delete the objects that no reference names, all but the newest few of each kind, which a run may be using."""
+        """Delete the objects that no reference names, all but the newest few of each kind, which a run may be using.
+
+        Returns are never deleted: they are the data sets that MLflow's runs name.
+        """
         with suppress(FileNotFoundError):  # another process is at work, and the next call will do
             text = "".join(path.read_text("utf-8") for path in self.root.glob("refs/*/[!.]*.json"))
             named = set(re.findall(r'"([0-9a-f]{32})"', text))
-            for kind in self.root.glob("objects/*"):
+            for kind in set(self.root.glob("objects/*")) - {self.root / "objects" / "returns"}:
                 spare = [path for path in kind.glob("[!.]*") if path.name[:32] not in named]
                 for path in sorted(spare, key=lambda path: path.stat().st_mtime)[:-SPARE]:
                     path.unlink()
             for scrap in self.root.glob("**/.*.part.*"):
                 if scrap.stat().st_mtime < time.time() - SCRAP_SECONDS:
                     scrap.unlink()
+
+
+def _prices_digest(table: "pl.DataFrame", origin: dict[str, Any]) -> str:
+    symbols, days, closes = table.group_by("symbol").agg("timestamp", "adj_close").sort("symbol").iter_columns()
+    return digest(origin, symbols.to_list(), days.explode().to_numpy(), closes.explode().to_numpy())
+
+
+@contextmanager
+def _reading_parquet(path: Path) -> Iterator[None]:
+    from polars.exceptions import PanicException, PolarsError
+
+    try:
+        yield
+    except Unavailable:
+        raise
+    except (PolarsError, PanicException, OSError, KeyError, ValueError) as error:
+        raise Unavailable(f"{path} is damaged or missing ({first_line(error)}); `synth run` makes it anew") from None
+
+
+@lru_cache(maxsize=1024)
+def _is_whole(root: Path, kind: str, name: str, *stamp: int) -> bool:
+    """Read an object once for each `stamp` of its file, since the sensor asks every few seconds."""
+    store = Store(root)
+    try:
+        if kind == "prices":
+            store.prices(name)
+        else:
+            store.get(kind, name)
+    except Unavailable:
+        return False
+    return True

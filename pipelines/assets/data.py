@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
+from pydantic import Field
 
 from pipelines import ingest
 from pipelines.assets.metadata import lines
@@ -14,6 +15,10 @@ from synth_models.data.sources import load_prices
 from synth_models.errors import SynthError
 
 Events = Iterator[dg.MaterializeResult | dg.AssetCheckResult]
+
+
+class Acceptance(dg.Config):
+    accept_prices: bool = Field(default=False, description="Take prices that have lost history or symbols.")
 
 
 def refusal(error: SynthError) -> dg.AssetCheckResult:
@@ -53,13 +58,18 @@ def equity_prices(context: dg.AssetExecutionContext, bench: dg.ResourceParam[Ben
     kinds={"numpy"},
     check_specs=[dg.AssetCheckSpec("enough_common_days", asset="log_returns")],
 )
-def log_returns(context: dg.AssetExecutionContext, bench: dg.ResourceParam[Bench], equity_prices: PricesRef) -> Events:
-    """Daily log returns, cut in time into training and holdout rows, each under its own digest."""
+def log_returns(
+    context: dg.AssetExecutionContext, config: Acceptance, bench: dg.ResourceParam[Bench], equity_prices: PricesRef
+) -> Events:
+    """Daily log returns, cut in time into training and holdout rows, each under its own digest.
+
+    Returns that have lost history or symbols leave the last good ones in place.
+    """
     with bench.step(context, "splitting returns"):
         table = bench.store.prices(equity_prices.digest)
         try:
             returns, notes = panel.log_returns(table, bench.project.config.data)
-            train, holdout = ingest.split_returns(bench.project, returns)
+            train, holdout = ingest.split_returns(bench.project, returns, config.accept_prices)
         except SynthError as error:
             yield refusal(error)
             raise

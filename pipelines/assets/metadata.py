@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import dagster as dg
 
 CPU_POOL = "cpu"  # a slot for each cell at work. A pool of GPUs would hold up the models that need none.
-GPU_POOL = "gpu"  # the refit of the winner
 GPU_QUEUE, CPU_QUEUE = "gpu", "dagster"  # of a cluster
 QUEUE_TAG = "dagster-celery/queue"
 

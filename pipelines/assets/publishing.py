@@ -6,13 +6,15 @@ from typing import Any
 import dagster as dg
 
 from pipelines import ingest
-from pipelines.assets.metadata import CPU_POOL, GPU_POOL, lines
+from pipelines.assets.metadata import CPU_POOL, GPU_QUEUE, QUEUE_TAG, lines
 from pipelines.fitting import Fit, load_model
 from pipelines.grid import Recipe
 from pipelines.leaderboard import Leaderboard
 from pipelines.plan import Plan
-from pipelines.refs import SECTIONS, Champion, ChampionRef, LeaderboardRef, ServingRef
+from pipelines.refs import SECTIONS, ChampionRef, LeaderboardRef, ServingRef
 from pipelines.resources import Bench
+from pipelines.serving import latest_winner
+from pipelines.tracking.database import alias_uri
 from synth_models.errors import Unavailable
 from synth_models.evaluation.card import HEADLINE
 from synth_models.files import atomic
@@ -63,15 +65,13 @@ def leaderboard(
 
 def reason_to_wait(bench: Bench, board: LeaderboardRef) -> str:
     """Why the champion stays as it is. One that could not be judged this time does not lose its place."""
-    last = bench.store.read(ChampionRef, "champion")
-    if last and last.champion and (why := board.undecided.get(last.champion.model)):
-        return f"{last.champion.model} could not be judged on the latest data ({why})"
+    last = latest_winner(bench.project)
+    if last and (why := board.undecided.get(last.model)):
+        return f"{last.model} could not be judged on the latest data ({why})"
     return "" if board.winner else board.verdict
 
 
-@dg.asset(
-    group_name="publishing", kinds={"pytorch", "mlflow"}, pool=GPU_POOL, op_tags={"dagster-celery/queue": GPU_POOL}
-)
+@dg.asset(group_name="publishing", kinds={"pytorch", "mlflow"}, pool=CPU_POOL, op_tags={QUEUE_TAG: GPU_QUEUE})
 def serving_model(
     context: dg.AssetExecutionContext, bench: dg.ResourceParam[Bench], leaderboard: LeaderboardRef
 ) -> dg.MaterializeResult[ServingRef]:
@@ -104,30 +104,26 @@ def serving_model(
 def champion(
     context: dg.AssetExecutionContext, bench: dg.ResourceParam[Bench], serving_model: ServingRef
 ) -> dg.MaterializeResult[ChampionRef]:
-    """The serving model, under the alias `champion` in MLflow's registry. With no winner, the last champion stays."""
+    """The serving model, as a version in MLflow's registry. The alias `champion` moves to it, unless it is pinned.
+
+    With no winner, the last champion stays.
+    """
+    from pipelines.tracking import registry
+
     board, fit = serving_model.leaderboard, serving_model.fit
     with bench.step(context, "registering the champion"), bench.store.lock("champion"):
-        if fit and board.winner:
-            from pipelines.tracking.registry import crown
-
-            uri, version = crown(bench.tracker, load_model(bench.project, fit), fit, board)
-            reigning: Champion | None = Champion(
-                model=board.winner,
-                uri=uri,
-                version=version,
-                fit=fit,
-                validated_by=board.validated_by,
-                leaderboard_run_id=board.run_id,
-            )
-        else:
-            last = bench.store.read(ChampionRef, "champion")
-            reigning = last.champion if last else None
-        ref = ChampionRef(leaderboard=board.digest, champion=reigning, caveat=serving_model.reason)
+        winner = last = latest_winner(bench.project)
+        if fit:
+            winner = registry.register(bench.tracker, load_model(bench.project, fit), fit, board)
+            registry.promote(bench.tracker, winner, last)
+        ref = ChampionRef(leaderboard=board.digest, champion=winner, caveat=serving_model.reason)
+        alias = bench.tracker.alias()
         bench.store.prune()
     metadata: dict[str, Any] = {
-        "champion": f"{reigning.model}: {reigning.uri}, version {reigning.version}" if reigning else "none"
+        "latest winner": f"{winner.model}, version {winner.version}" if winner else "none",
+        "champion": f"{alias_uri(bench.project)}, version {alias.version}" if alias else "none",
+        "pinned": bool(alias and alias.is_pinned(winner)),
+        "caveat": ref.caveat or "none",
     }
-    version = reigning.fit.fit_id if reigning else "none"
-    return dg.MaterializeResult(
-        value=ref, data_version=dg.DataVersion(version), metadata=metadata | {"caveat": ref.caveat or "none"}
-    )
+    version = dg.DataVersion(winner.fit.fit_id if winner else "none")
+    return dg.MaterializeResult(value=ref, data_version=version, metadata=metadata)

@@ -1,10 +1,11 @@
 """The `synth` command. Commands import what they need when they run, so that `--help` is instant."""
 
+import signal
 import sys
 
 import typer
 
-from pipelines.cli import operate, prices, scenarios
+from pipelines.cli import champion, operate, prices, scenarios
 from pipelines.errors import describe
 from synth_models.errors import SynthError
 
@@ -16,14 +17,22 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(prices.init, prices.data, operate.run, operate.status),
+    *(prices.init, prices.data, operate.run, operate.status, champion.champion),
     *(scenarios.sample, scenarios.risk, scenarios.evaluate, scenarios.lineage),
     *(operate.ui, operate.worker, operate.forget),
 ):
     app.command()(command)
 
 
+def _exit(signum: int, _: object) -> None:
+    """Unwind as Ctrl-C does, so that no partial file is left."""
+    sys.exit(128 + signum)
+
+
 def main() -> None:
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:  # under nohup, it is not
+            signal.signal(ending, _exit)
     try:
         app()
     except (SynthError, OSError) as error:

@@ -17,6 +17,9 @@ def run(
     seeds: Seeds = None,
     quick: Annotated[bool, typer.Option("--quick", help="A smoke budget, whose fits never win.")] = False,
     retrain: Annotated[bool, typer.Option("--retrain", help="Train even the fits that are on record.")] = False,
+    accept_prices: Annotated[
+        bool, typer.Option("--accept-prices", help="Take prices that have lost history or symbols.")
+    ] = False,
 ) -> None:
     """Bring cells up to date, then the leaderboard and champion.
 
@@ -31,7 +34,7 @@ def run(
 
     cells = grid.select(project, models or [], seeds or [])
     with display.bars() as bars:
-        failures = Runner(project, bars, quick, retrain).run(cells)
+        failures = Runner(project, bars, quick, retrain).run(cells, accept_prices)
     plan = Plan(project)
     if any(status.state == "current" for status in plan.cells.values()):
         display.show_leaderboard(plan)
@@ -44,21 +47,16 @@ def run(
 def status(as_json: Annotated[bool, typer.Option("--json", help="List the cells as JSON.")] = False) -> None:
     """Show the leaderboard, and which cells are current, stale, failed or missing."""
     from pipelines import display
-    from pipelines.ingest import preview
     from pipelines.plan import Plan
     from pipelines.project import Project
     from pipelines.refs import Task
+    from pipelines.serving import latest_prices
 
     project = Project.find()
-    try:
-        plan = Plan(project, preview(project))
-        problem = (failure := plan.failure(Task("ingest"))) and failure.message
-    except SynthError as error:
-        plan, problem = Plan(project), str(error)
-    if problem:
-        typer.echo(
-            f"The latest prices were refused{', so the last good ones stand' * bool(plan.data)}: {problem}", err=True
-        )
+    data, refusal = latest_prices(project)
+    plan = Plan(project, data)
+    if refusal:
+        typer.echo(refusal, err=True)
     if not as_json:
         display.show_leaderboard(plan)
         causes = {f"{s.cell} ({s.state})": s.reason for s in plan.cells.values() if s.reason}
@@ -111,7 +109,10 @@ def forget(models: Models = None, seeds: Seeds = None) -> None:
 
 
 def worker(
-    queues: Annotated[list[str] | None, typer.Option("--queue", help="gpu (training) or cpu; by default both.")] = None,
+    queues: Annotated[
+        list[str] | None,
+        typer.Option("--queue", help="gpu (the TimeGANs' fits and the winner's refit) or cpu; by default both."),
+    ] = None,
     slots: Annotated[int | None, typer.Option(min=1, help="Steps at once; by default one a core, or a GPU.")] = None,
 ) -> None:
     """Take steps from a cluster's queues."""

@@ -62,28 +62,28 @@ def risk(
     as_json: Json = False,
 ) -> None:
     """Give a portfolio's VaR and ES, where they come from, and the model's record on it."""
-    from synth_models.evaluation.figures import fan_figure
-    from synth_models.files import atomic
-
     if chart and chart.suffix.lower() != ".png":
         raise SynthError(f"--chart must end in .png, not {chart.name}")
     market = _market(shock, model=model, as_of=as_of, volatility=volatility)
     result = market.risk(", ".join(weights), horizon, level=level, paths=paths, seed=seed, backtest=backtest)
-    title = f"The portfolio from 100 on {market.day}, under {market.choice.name}{', stressed' * market.stressed}"
-    tail = {"VaR": result.var.value, "ES": result.es.value}
-    marks = {f"{result.level * 100:g}% {name}, {loss:.1%}": 100 * (1 - loss) for name, loss in tail.items()}
-    with atomic(chart := chart or market.project.report.with_name("risk.png")) as scratch:
-        scratch.write_bytes(fan_figure(100 * result.values, title + " (in sample)" * market.in_sample, marks))
+    notes = list(result.notes)
+    try:
+        chart = _write_chart(market, result, chart or market.project.report.with_name("risk.png"))
+    except OSError as error:
+        if chart:
+            raise
+        notes.append(f"No fan chart, since the project cannot be written ({error.strerror}): --chart names a place.")
     if as_json:
         numbers = asdict(
             result, dict_factory=lambda pairs: {k: v for k, v in pairs if k not in ("values", "daily_fz0")}
         )
-        return _show_json(numbers | {"chart": chart} | market.lineage())
-    echo("\n".join([str(market), *result.notes]))
+        return _show_json(numbers | {"notes": notes, "chart": chart} | market.lineage())
+    echo("\n".join([str(market), *notes]))
     _show_risk(result)
     if result.backtest:
         _show_record(result.backtest)
-    echo(f"\nFan chart: {chart}")
+    if chart:
+        echo(f"\nFan chart: {chart}")
 
 
 def evaluate(
@@ -111,7 +111,7 @@ def evaluate(
     bands = {name: "{:.3f} to {:.3f}".format(*band) for name, band in card.bands.items()}
     shown = [name for name in HEADLINE if name in card.metrics]  # one-day paths have no dynamics
     scored = [(HEADLINE[name], f"{card.metrics[name]:.4f}", bands.get(name, "")) for name in shown]
-    _show_table(("score", "value", "noise"), scored)
+    show_table(("score", "value", "noise"), scored)
     echo()
     for gate, fault in GATES.items():
         echo(f"  {gate:<15}{'pass' if card.gates[gate] else f'FAIL, {fault}: {card.reasons[gate]}'}")
@@ -135,6 +135,22 @@ def _market(shock: list[str] | None, **options: Any) -> "Market":
         return Market(shock=", ".join(shock) if shock else None, **options)
 
 
+def _write_chart(market: "Market", risk: "Risk", path: Path) -> Path:
+    from synth_models.evaluation.figures import fan_figure
+    from synth_models.files import atomic
+
+    title = f"The portfolio from 100 on {market.day}, under {market.choice.name}"
+    if market.stressed:
+        title += ", stressed"
+    if market.in_sample:
+        title += " (in sample)"
+    tail = {"VaR": risk.var.value, "ES": risk.es.value}
+    marks = {f"{risk.level * 100:g}% {name}, {loss:.1%}": 100 * (1 - loss) for name, loss in tail.items()}
+    with atomic(path) as scratch:
+        scratch.write_bytes(fan_figure(100 * risk.values, title, marks))
+    return path
+
+
 def _show_risk(risk: "Risk") -> None:
     days = count(risk.horizon, "day")
     echo(f"\nLoss over {days} at {risk.level * 100:g}%, as a share of capital, from {risk.paths:,} paths:")
@@ -142,7 +158,7 @@ def _show_risk(risk: "Risk") -> None:
     rows = [(name, weight, var.contributions[name], es.contributions[name]) for name, weight in risk.weights.items()]
     rows.append(("portfolio", sum(risk.weights.values()), var.value, es.value))
     texts = [(name, f"{weight:.1%}", f"{at:.3%}", f"{beyond:.3%}") for name, weight, at, beyond in rows]
-    _show_table(("", "weight", "VaR", "ES"), [*texts, ("Monte Carlo error", "", f"{var.error:.3%}", f"{es.error:.3%}")])
+    show_table(("", "weight", "VaR", "ES"), [*texts, ("Monte Carlo error", "", f"{var.error:.3%}", f"{es.error:.3%}")])
 
 
 def _show_record(record: "Record") -> None:
@@ -151,7 +167,7 @@ def _show_record(record: "Record") -> None:
     for name, test in record.tests.items():
         tests = (f"{value:.3f}" for value in (test.kupiec_p, test.christoffersen_p, test.es_test_p, test.fz0))
         rows.append((name, f"{test.days:,}", f"{test.breaches:,}", f"{test.expected:.1f}", *tests))
-    _show_table(("", "days", "breaches", "expected", "Kupiec p", "clustering p", "ES test p", "FZ0"), rows)
+    show_table(("", "days", "breaches", "expected", "Kupiec p", "clustering p", "ES test p", "FZ0"), rows)
     name, baseline = next(iter(record.tests)), list(record.tests)[-1]
     if comparison := record.against_baseline:
         verdict = "better than" if comparison.difference < 0 else "worse than"
@@ -161,7 +177,7 @@ def _show_record(record: "Record") -> None:
         echo(f"The project has no {baseline} fit on the same rows, so one was made for this backtest alone.")
 
 
-def _show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     echo()
     for first, *rest in (header, *rows):

@@ -1,15 +1,30 @@
-"""The champion in MLflow's model registry."""
+"""The champion in MLflow's model registry. Its alias is the one truth about which version serves."""
 
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
-from pipelines.refs import FitRef, LeaderboardRef
-from pipelines.serving import open_project
-from pipelines.tracking.database import ALIAS
+from mlflow.entities.model_registry import ModelVersion
+
+from pipelines.refs import Champion, FitRef, LeaderboardRef
+from pipelines.serving import latest_winner, open_project
+from pipelines.tracking import manifests
+from pipelines.tracking.database import ALIAS, PINNED_TAG, WINNER_TAG, alias_uri
 from pipelines.tracking.packaging import package
 from pipelines.tracking.tracker import Tracker, explained
+from synth_models.data.wording import some
+from synth_models.errors import SynthError
 from synth_models.models.base import Generator
 
 FOLDER = "model"
+
+
+class Version(NamedTuple):
+    version: int
+    model: str
+    last_day: str  # of the rows that it learned from
+    registered: str
+    run_id: str
 
 
 def tracking_uri(project: str | Path | None = None) -> str:
@@ -18,15 +33,17 @@ def tracking_uri(project: str | Path | None = None) -> str:
 
 
 @explained()
-def crown(tracker: Tracker, model: Generator, fit: FitRef, board: LeaderboardRef) -> tuple[str, str]:
-    """Register the fit, unless it is, and move the alias to it. Gives the alias's URI and the version."""
+def register(tracker: Tracker, model: Generator, fit: FitRef, board: LeaderboardRef) -> Champion:
+    """The winner's refit as a version of the registered model. A fit that has won before keeps its version."""
+    assert board.winner
     client, name = tracker.client, tracker.name
     if not client.search_registered_models(f"name = '{name}'"):
         client.create_registered_model(name, description="Scenario generators, refitted on every row once validated.")
     registered = next(iter(client.search_model_versions(f"name = '{name}' AND run_id = '{fit.run_id}'")), None)
-    if not registered:
+    if not registered or not tracker.artifacts(fit.run_id, FOLDER):
         with tracker.uploading(fit.run_id, FOLDER) as folder:
             package(model, folder)
+    if not registered:
         source = f"{tracker.run(fit.run_id).info.artifact_uri}/{FOLDER}"
         registered = client.create_model_version(name, source, fit.run_id)
     tags = {
@@ -39,5 +56,83 @@ def crown(tracker: Tracker, model: Generator, fit: FitRef, board: LeaderboardRef
     for key, value in tags.items():  # a version that wins again has other runs behind it
         client.set_model_version_tag(name, registered.version, key, value)
     client.update_model_version(name, registered.version, board.verdict)
-    client.set_registered_model_alias(name, ALIAS, registered.version)
-    return f"models:/{name}@{ALIAS}", str(registered.version)
+    return Champion(
+        model=board.winner,
+        uri=alias_uri(tracker.project),
+        version=str(registered.version),
+        fit=fit,
+        validated_by=board.validated_by,
+        leaderboard_run_id=board.run_id,
+    )
+
+
+@explained()
+def promote(tracker: Tracker, winner: Champion, last: Champion | None) -> None:
+    """Move the alias from the last winner to this one, unless a version is pinned."""
+    client, name, alias = tracker.client, tracker.name, tracker.alias()
+    pinned = bool(alias and alias.is_pinned(last))
+    # The tags come first, so that a crash between the steps neither drops a pin nor looks like one.
+    client.set_registered_model_tag(name, PINNED_TAG, "true" if pinned else "false")
+    client.set_registered_model_tag(name, WINNER_TAG, winner.version)
+    if not pinned:
+        client.set_registered_model_alias(name, ALIAS, winner.version)
+
+
+@explained()
+def pin(tracker: Tracker, version: int) -> None:
+    """Serve this version, whichever wins, until `unpin`."""
+    known = [listed.version for listed in versions(tracker)]
+    if version not in known:
+        raise SynthError(f"there is no version {version}; the registry has {some(known) or 'none'}")
+    with tracker.project.store.lock("champion"):
+        champion(tracker, str(version))  # refuses a version that could not serve
+        tracker.client.set_registered_model_tag(tracker.name, PINNED_TAG, "true")
+        tracker.client.set_registered_model_alias(tracker.name, ALIAS, str(version))
+
+
+@explained()
+def unpin(tracker: Tracker) -> None:
+    """Serve the latest winner, and each one after it."""
+    with tracker.project.store.lock("champion"):
+        winner = latest_winner(tracker.project)
+        if not winner or winner.fit.run_id not in [listed.run_id for listed in versions(tracker)]:
+            raise SynthError("the registry holds no latest winner to go back to: `synth run` registers one")
+        tracker.client.set_registered_model_alias(tracker.name, ALIAS, winner.version)
+        tracker.client.set_registered_model_tag(tracker.name, PINNED_TAG, "false")
+
+
+@explained()
+def versions(tracker: Tracker) -> list[Version]:
+    """Every registered version, newest first."""
+    found = tracker.client.search_model_versions(f"name = '{tracker.name}'")
+    return sorted(map(_listed, found), reverse=True)
+
+
+@explained()
+def champion(tracker: Tracker, version: str) -> Champion:
+    """A version with the fits behind it, from MLflow's records alone. Validating runs that were purged are left out."""
+    registered = tracker.client.get_model_version(tracker.name, version)
+    tags = registered.tags
+    if not registered.run_id or "leaderboard_run" not in tags:
+        raise SynthError(f"version {version} was not registered by synthmarket: `synth champion` lists those that were")
+    if not (tracker.has_run(registered.run_id) and tracker.has_run(tags["leaderboard_run"])):
+        raise SynthError(
+            f"version {version} cannot serve, since its runs were purged from MLflow: pin another with "
+            "`synth champion --pin`, or go back to the latest winner with `synth champion --unpin`"
+        )
+    data = manifests.leaderboard_data(tracker, tags["leaderboard_run"])
+    validating = filter(tracker.has_run, tags["validated_by"].split())
+    return Champion(
+        model=tags["model"],
+        uri=alias_uri(tracker.project),
+        version=version,
+        fit=manifests.fit_manifest(tracker, tracker.run(registered.run_id), data),
+        validated_by=[manifests.fit_manifest(tracker, tracker.run(run_id), data) for run_id in validating],
+        leaderboard_run_id=tags["leaderboard_run"],
+    )
+
+
+def _listed(version: ModelVersion) -> Version:
+    registered = datetime.fromtimestamp(version.creation_timestamp / 1000, UTC).strftime("%Y-%m-%d %H:%M UTC")
+    model, last_day = version.tags.get("model", ""), version.tags.get("last_day", "")
+    return Version(int(version.version), model, last_day, registered, version.run_id or "")

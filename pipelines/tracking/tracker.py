@@ -1,6 +1,7 @@
 """A small layer over MlflowClient, with no global run."""
 
 import json
+import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.rest_utils import http_request
 from requests import RequestException
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -23,7 +26,7 @@ from pipelines.errors import describe
 from pipelines.liveness import OWNER_TAG, is_dead, owner
 from pipelines.project import Project
 from pipelines.provenance import versions
-from pipelines.refs import Span
+from pipelines.refs import FitRef, Span
 from pipelines.tracking import database
 from synth_models.errors import SynthError, Unavailable
 from synth_models.files import atomic
@@ -32,6 +35,13 @@ Experiment = Literal["", "-leaderboards", "-serving"]  # after the project's nam
 FITS: Experiment = ""
 LEADERBOARDS: Experiment = "-leaderboards"
 SERVING: Experiment = "-serving"
+
+RUN_STATES_QUERY = """
+query RunStates($search: MlflowSearchRunsInput) {
+  mlflowSearchRuns(input: $search) { runs { info { runId status } } }
+}
+"""
+SEARCH_BATCH = 500  # runs in one request
 
 
 @contextmanager
@@ -51,7 +61,6 @@ def create_database(project: Project) -> None:
             with atomic(database.database(project)) as scratch:
                 uri = database.tracking_uri(project).removesuffix("mlflow.db") + scratch.name
                 SqlAlchemyStore(uri, database.artifact_root(project)).engine.dispose()
-        database.repair_paths(project)
 
 
 class Tracker:
@@ -61,9 +70,12 @@ class Tracker:
 
     @cached_property
     def client(self) -> MlflowClient:
-        if not self.project.clustered:
+        if self.project.clustered:
+            return MlflowClient(self.project.mlflow_url, self.project.mlflow_url)
+        if not database.database(self.project).exists():  # asked first, since a read-only project can take no lock
             create_database(self.project)
-        uri = self.project.mlflow_url if self.project.clustered else database.tracking_uri(self.project)
+        database.repair_paths(self.project)
+        uri = database.tracking_uri(self.project)
         return MlflowClient(uri, uri)
 
     @explained()
@@ -75,10 +87,11 @@ class Tracker:
                 tags = {"mlflow.experimentKind": "custom_model_development"}
                 found = self.client.get_experiment(self.client.create_experiment(name, location, tags))
         if found.lifecycle_stage == "deleted":
-            raise SynthError(
-                f"the MLflow experiment {name} was deleted: restore it with `mlflow experiments restore -x "
-                f"{found.experiment_id}`, or purge it with `mlflow gc`"
-            )
+            mlflow = f"MLFLOW_TRACKING_URI={shlex.quote(self.client.tracking_uri)} mlflow"
+            remedy = f"restore it with `{mlflow} experiments restore -x {found.experiment_id}`"
+            if not project.clustered:  # only a server's own host can purge
+                remedy += f", or purge it with `{mlflow} gc --experiment-ids {found.experiment_id}`"
+            raise SynthError(f"the MLflow experiment {name} was deleted: {remedy}")
         if project.clustered and found.tags.get(CLAIM) != str(project.root):
             check_claim(found.tags.get(CLAIM), project.root, f"the experiment {name}", "set a name under [cluster]")
             self.client.set_experiment_tag(found.experiment_id, CLAIM, str(project.root))
@@ -86,17 +99,33 @@ class Tracker:
 
     @explained()
     def run_states(self) -> dict[str, str]:
-        """The status of every fit, and of other runs that are marked as running."""
-        others = [self.experiment(LEADERBOARDS), self.experiment(SERVING)]
-        runs = list(self.client.search_runs(others, "attributes.status = 'RUNNING'"))
-        runs += self.client.search_runs([self.experiment(FITS)], max_results=50_000)
-        return {run.info.run_id: run.info.status for run in runs}
+        """The status, on a cluster's server, of the cells' recorded fits and of every run that is marked as running."""
+        experiments = [self.experiment(kind) for kind in (FITS, LEADERBOARDS, SERVING)]
+        states = self._states(experiments, "attributes.status = 'RUNNING'")
+        recorded = [repr(fit.run_id) for fit in self.project.store.read_all(FitRef, "trained_model")]
+        for first in range(0, len(recorded), SEARCH_BATCH):
+            batch = ", ".join(recorded[first : first + SEARCH_BATCH])
+            states |= self._states(experiments, f"attributes.run_id IN ({batch})")
+        return states
+
+    def _states(self, experiments: list[str], condition: str) -> dict[str, str]:
+        """Asked in GraphQL, as MLflow's own UI does: `search_runs` always sends every metric of a run."""
+        search = {"experimentIds": experiments, "filter": condition, "maxResults": SEARCH_BATCH}
+        request = {"query": RUN_STATES_QUERY, "variables": {"search": search}}
+        reply = http_request(get_default_host_creds(self.client.tracking_uri), "/graphql", "POST", json=request)
+        reply.raise_for_status()
+        if errors := reply.json()["errors"]:
+            raise MlflowException(errors[0])
+        runs = reply.json()["data"]["mlflowSearchRuns"]["runs"]
+        return {run["info"]["runId"]: run["info"]["status"] for run in runs}
 
     @explained()
-    def aliases(self) -> list[str]:
-        return [
-            alias for model in self.client.search_registered_models(f"name = '{self.name}'") for alias in model.aliases
-        ]
+    def alias(self) -> database.Alias | None:
+        for model in self.client.search_registered_models(f"name = '{self.name}'"):
+            if database.ALIAS in model.aliases:
+                version = self.client.get_model_version_by_alias(self.name, database.ALIAS)
+                return database.Alias(str(version.version), version.run_id or "", model.tags)
+        return None
 
     def url(self, run: Run | None = None) -> str:
         """The page of a run, or else the list of fits. MLflow's default view is the one for language models."""
@@ -106,6 +135,16 @@ class Tracker:
     @explained()
     def run(self, run_id: str) -> Run:
         return self.client.get_run(run_id)
+
+    @explained()
+    def has_run(self, run_id: str) -> bool:
+        """Whether the run can be read: one in MLflow's bin can, until it is purged."""
+        try:
+            return bool(self.client.get_run(run_id))
+        except MlflowException as error:
+            if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+                return False
+            raise
 
     @explained()
     def find(self, experiment: Experiment, tag: str, value: str) -> list[Run]:
@@ -197,10 +236,26 @@ class Tracker:
 
     @contextmanager
     def download(self, run_id: str, name: str) -> Iterator[Path]:
+        """Yield a local copy of an artifact."""
+        if name not in self.artifacts(run_id, name.rpartition("/")[0]):
+            raise SynthError(
+                f"{name} of MLflow run {run_id} is missing from {self._files(run_id).artifact_uri}: "
+                "put it back from a backup, or train anew with `synth run --retrain`"
+            )
         with TemporaryDirectory() as folder:
             with explained():
                 path = self._files(run_id).download_artifacts(name, folder)
             yield Path(path)
+
+    def read_json(self, run_id: str, name: str) -> Any:
+        with self.download(run_id, name) as path:
+            try:
+                return json.loads(path.read_bytes())
+            except ValueError:
+                raise SynthError(
+                    f"{name} of MLflow run {run_id} is damaged, in {self._files(run_id).artifact_uri}: "
+                    "put it back from a backup, or train anew with `synth run --retrain`"
+                ) from None
 
     @explained()
     def artifacts(self, run_id: str, folder: str) -> list[str]:

@@ -88,4 +88,5 @@ def test_a_symbol_that_stops_updating_is_a_warning_everywhere(desk):
     desk.write(prices(DAYS + 20).filter((pl.col("symbol") == "AAA") | (pl.col("timestamp") <= date(2021, 6, 21))))
     desk.update(publish=True)
     words = "Prices go on to 2021-07-19, but end for BBB on 2021-06-21"
-    assert words in latest_data(desk.project, desk.fit())[1][0] and words in desk.project.report.read_text()
+    assert words in latest_data(desk.project, desk.fit(), ("AAA", "BBB"))[1][0]
+    assert words in desk.project.report.read_text()

@@ -165,6 +165,12 @@ def test_what_cannot_be_done_is_refused_and_leaves_no_file(london, tmp_path, opt
     assert not list(tmp_path.iterdir())
 
 
+def test_a_sample_that_no_disk_could_hold_is_refused_before_it_begins(london, tmp_path):
+    with pytest.raises(SynthError, match="free space"):
+        Market(london.root).write(tmp_path / "s.parquet", 10**9, 25_200)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_sample_never_replaces_the_prices(london):
     with pytest.raises(SynthError, match="reads its prices"):
         Market(london.root).write(london.root / "prices.csv", 1, 1)
@@ -227,7 +233,7 @@ def test_the_champion_keeps_its_symbols_when_the_data_move_on(desk):
     assert "fitted without A." in str(market)
     assert "gaussian seed 1 is stale" in str(Market(desk.root, model="gaussian"))
     desk.write(more.filter(symbol="AAA"))
-    assert desk.do("ingest") is None
+    assert desk.do("ingest", accept_prices=True) is None
     market = Market(desk.root)
     assert "lack BBB" in str(market) and market.closes["BBB"] == prices()["adj_close"][-1]
 
@@ -244,6 +250,7 @@ def test_doubts_about_a_champion_or_a_named_model_are_shown(desk):
     board = store.read(LeaderboardRef, "leaderboard")
     store.write(board.model_copy(update={"winner": None, "standings": {"gaussian": "wrong tails"}}), "leaderboard")
     store.forget("champion")
+    desk.tracker.client.delete_registered_model("synthmarket")
     with pytest.raises(SynthError, match=r"no champion \(gaussian: wrong tails\).*--model: gaussian"):
         Market(desk.root)
 
