@@ -40,7 +40,8 @@ def assess(model, train, holdout):
         return model.forecast(rows, [len(train) + origin for origin in origins], paths, horizon, model.seed)
 
     walk = forecast if isinstance(model, Stepwise) else None
-    return sm.evaluate(model.sample(PATHS, seed=model.seed), train, holdout, forecast=walk), seconds
+    paths = model.sample(PATHS, seed=model.seed)
+    return sm.evaluate(paths, train, holdout, forecast=walk, standard="conditional"), seconds
 
 
 def print_header(*first):
