@@ -10,7 +10,7 @@ test: install
 	$(BIN)/pytest --numprocesses auto --dist loadgroup
 
 soak: install
-	$(BIN)/pytest -m soak --capture no tests/pipelines/test_kills.py
+	$(BIN)/pytest -m soak --capture no tests/pipelines/execution/test_kills.py
 
 lint: install
 	$(BIN)/ruff check

@@ -54,7 +54,7 @@ print(time.perf_counter() - started)
 LAUNCH = """
 import sys, time
 from dagster_graphql import DagsterGraphQLClient
-from pipelines.jobs import run_config
+from pipelines.execution.jobs import run_config
 job, client, started = sys.argv[1], DagsterGraphQLClient("127.0.0.1", 3917), time.perf_counter()
 tags = {"dagster/partition": "volnet|42"} if job == "cell" else {}
 run = client.submit_job_execution(job, run_config=run_config(job, retrain=True), tags=tags)

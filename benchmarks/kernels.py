@@ -23,7 +23,7 @@ from synth_models.kernels.crew import new_vectors
 from synth_models.kernels.matrices import ROWS, product
 from synth_models.kernels.simd import LANES, as_floats, as_vectors
 from synth_models.models.monitor import Monitor
-from synth_models.models.timegan_networks import Networks
+from synth_models.models.timegan.networks import Networks
 
 # assets, hidden, window, batch: the notebook's, an odd one, and corners of the range
 SHAPES = [(6, 24, 24, 128), (20, 33, 50, 100), (1, 7, 8, 60), (64, 7, 128, 60), (64, 7, 8, 512), (1, 7, 128, 512)]
@@ -111,7 +111,7 @@ def first_calls(clock):
 
 def suite_time(clock):
     """Seconds for the notebook's evaluation suite and its figures, on as many days and paths as the demo has."""
-    from synth_models.evaluation.figures import card_figures
+    from synth_models.evaluation.report.figures import card_figures
     from synth_models.evaluation.scorecard import notebook
 
     rng, start = np.random.default_rng(0), clock()

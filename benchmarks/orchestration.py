@@ -16,13 +16,13 @@ import dagster as dg
 from threadpoolctl import threadpool_limits
 
 import synth_models as sm
-from pipelines.automation import reconcile
 from pipelines.definitions import defs
-from pipelines.plan import Plan
-from pipelines.project import Project
-from pipelines.recovery import open_instance
+from pipelines.execution.recovery import open_instance
+from pipelines.execution.sensor import reconcile
+from pipelines.planning.plan import Plan
+from pipelines.project.folder import Project
 from synth_models.evaluation import scorecard
-from synth_models.evaluation.figures import card_figures
+from synth_models.evaluation.report.figures import card_figures
 
 SYNTH = str(Path(sys.executable).with_name("synth"))
 SETTINGS = '[data]\nstart = 2019-01-01\n[grid]\nmodels = ["gaussian"]\nseeds = {}\n'

@@ -11,7 +11,7 @@ from functools import partial
 import synth_models as sm
 from synth_models.data.scalers import fit_scaler
 from synth_models.data.sequences import Sequences
-from synth_models.evaluation.paper import SCORES, paper_scores, read_table, sines
+from synth_models.evaluation.literature.paper import SCORES, paper_scores, read_table, sines
 from synth_models.models.registry import model_class
 
 MODELS = ["tforcing", "timegci", "timegan", "timegan_paper"]

@@ -12,7 +12,7 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from synth_models.models.monitor import Monitor
-from synth_models.models.timegan_networks import Networks
+from synth_models.models.timegan.networks import Networks
 
 
 class Plain(nn.Module):

@@ -16,8 +16,8 @@ import numpy as np
 import synth_models as sm
 from synth_models.data.sequences import windows
 from synth_models.evaluation import scorecard
-from synth_models.evaluation.classifier import blocked_auc
-from synth_models.evaluation.fidelity import Reference
+from synth_models.evaluation.fidelity.classifier import blocked_auc
+from synth_models.evaluation.fidelity.scores import Reference
 
 BURN_IN = 300
 WINDOW = 24

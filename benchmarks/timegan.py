@@ -10,7 +10,7 @@ from skfolio.datasets import load_sp500_dataset
 
 import synth_models as sm
 from synth_models.evaluation.card import HEADLINE
-from synth_models.evaluation.fidelity import fidelity
+from synth_models.evaluation.fidelity.scores import fidelity
 
 STOCKS = ["AAPL", "BAC", "CVX", "JNJ", "PG", "WMT"]
 DAYS = 3668  # as many as the notebook trains on

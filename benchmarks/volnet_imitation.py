@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from generators import arguments, assess, print_header, print_row
 
-from synth_models.models.imitation import fit_imitation
-from synth_models.models.timegci import TimeGCISettings
-from synth_models.models.volnet import Volnet, VolnetSettings
-from synth_models.models.volnet_fit import VolnetActor
+from synth_models.models.timegci.imitation import fit_imitation
+from synth_models.models.timegci.model import TimeGCISettings
+from synth_models.models.volnet.fit import VolnetActor
+from synth_models.models.volnet.model import Volnet, VolnetSettings
 
 
 class ImitatingVolnet(Volnet):

@@ -5,10 +5,10 @@ import os
 import dagster as dg
 
 from pipelines.assets import data, preparation, publishing, scoring, training
-from pipelines.automation import reconcile, refresh_schedule
-from pipelines.jobs import jobs
-from pipelines.project import ONE_THREAD, Project
-from pipelines.resources import bench, references
+from pipelines.assets.resources import bench, references
+from pipelines.execution.jobs import jobs
+from pipelines.execution.sensor import reconcile, refresh_schedule
+from pipelines.project.folder import ONE_THREAD, Project
 
 
 @dg.definitions

@@ -5,13 +5,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipelines.grid import IDENTITY
-from pipelines.provenance import versions
-from pipelines.serving import open_project
+from pipelines.planning.grid import IDENTITY
+from pipelines.project.folder import Project
 from synth_models.errors import SynthError
 
 if TYPE_CHECKING:
-    from pipelines.market import Market
     from pipelines.tracking.tracker import Tracker
 
 Chain = dict[str, Any]
@@ -29,36 +27,7 @@ def trace(target: str | Path, project: str | Path | None = None) -> Chain:
         )
     from pipelines.tracking.tracker import Tracker
 
-    return {"format": FORMAT} | _of_run(Tracker(open_project(project)), run_id)
-
-
-def of_market(market: "Market", request: Chain) -> Chain:
-    """What a file of the market's paths carries. It is read from the store, so that sampling needs no MLflow."""
-    choice, store = market.choice, market.project.store
-    fit = choice.fit
-    start = {
-        "as_of": market.as_of and str(market.as_of),
-        "day": str(market.day),
-        "closes": market.closes,
-        "conditional": market.conditional,
-        "in_sample": market.in_sample,
-        "volatility": float(market.volatility),
-        "shock": market.shock,
-        "history_digest": market.history.digest,
-        "sources": store.origin(market.data.prices)["sources"],
-    }
-    rows = {
-        "digest": fit.fields["train_digest"],
-        "start": str(choice.spans[0].start),
-        "end": str(choice.trained_to),
-        "days": sum(span.days for span in choice.spans),
-    }
-    model: Chain = {"name": choice.name, "role": choice.role, "run_id": fit.run_id}
-    model |= _fit(fit.fit_id, fit.weights_digest, fit.fields) | _code(fit.code)
-    model["data"] = {"train": rows | {"sources": fit.sources}}
-    if choice.leaderboard_run_id:
-        model |= {"validated_by": [fit.run_id for fit in choice.validated_by], "leaderboard": choice.leaderboard_run_id}
-    return {"caveats": market.caveats, "scenarios": request | _code(versions()), "start": start, "model": model}
+    return {"format": FORMAT} | _of_run(Tracker(Project.open(project)), run_id)
 
 
 def outline(chain: Chain, indent: str = "") -> Iterator[str]:
@@ -102,8 +71,8 @@ def _of_run(tracker: "Tracker", run_id: str, whole: bool = True) -> Chain:
     chain: Chain = {"run_id": run_id, "name": run.info.run_name, "kind": kind, "status": status}
     chain |= {key: tags[key] for key in ("verdict", "evaluation_id", "leaderboard_run") if key in tags}
     if "fit_id" in tags:
-        chain |= _fit(tags["fit_id"], tags.get("weights_digest"), fit_fields(run))
-    chain |= _code(tags)
+        chain |= describe_fit(tags["fit_id"], tags.get("weights_digest"), fit_fields(run))
+    chain |= describe_code(tags)
     if not whole:
         return chain
     names = {"data/train.json", *tracker.artifacts(run_id, "data")}
@@ -118,13 +87,13 @@ def _of_run(tracker: "Tracker", run_id: str, whole: bool = True) -> Chain:
     return chain
 
 
-def _fit(fit_id: str, weights_digest: str | None, fields: Mapping[str, Any]) -> Chain:
+def describe_fit(fit_id: str, weights_digest: str | None, fields: Mapping[str, Any]) -> Chain:
     settings = {key: fields[key] for key in sorted(fields) if key not in IDENTITY}
     identity = {key: fields.get(key) for key in IDENTITY}
     return {"fit_id": fit_id, "weights_digest": weights_digest} | identity | {"settings": settings}
 
 
-def _code(tags: Mapping[str, str]) -> Chain:
+def describe_code(tags: Mapping[str, str]) -> Chain:
     def under(prefix: str) -> dict[str, str]:
         return {key.removeprefix(prefix): tags[key] for key in sorted(tags) if key.startswith(prefix)}
 

@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipelines import ingest, serving
-from pipelines.leaderboard import describe_data
-from pipelines.project import Project
-from pipelines.provenance import versions
-from pipelines.refs import DataRef, PricesRef
+from pipelines.market import serving
+from pipelines.planning import ingest
+from pipelines.planning.leaderboard import describe_data
+from pipelines.project.folder import Project
+from pipelines.project.provenance import versions
+from pipelines.project.references import DataRef, PricesRef
 from synth_models.data.panel import log_returns
 from synth_models.data.sources import load_prices
 from synth_models.errors import SynthError
@@ -44,7 +45,7 @@ def evaluate(
     networks: bool = False,
 ) -> Evaluation:
     """Score a file of scenarios against the project's training and holdout rows, and write the HTML report."""
-    file, home = Path(file), serving.open_project(project)
+    file, home = Path(file), Project.open(project)
     if not file.is_file():
         raise SynthError(f"{file} is not a file")
     out = Path(out or home.report.with_name(f"{file.name}.html"))

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from synth_models.data.digests import digest
+from synth_models.digests import digest
 from synth_models.errors import SynthError
 
 FORMAT = 1

@@ -60,7 +60,7 @@ def test_loads_without(code, absent):
 
 @pytest.mark.parametrize("name", ["synth.toml", "workspace.yaml", "dagster_home/dagster.yaml"])
 def test_the_checkout_is_a_project_like_any_other(name):
-    assert (ROOT / name).read_text() == (ROOT / "pipelines/templates" / Path(name).name).read_text()
+    assert (ROOT / name).read_text() == (ROOT / "pipelines/project/templates" / Path(name).name).read_text()
 
 
 def test_the_checkout_leads_dagster_to_its_instance():

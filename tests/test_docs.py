@@ -7,7 +7,7 @@ import pytest
 from typer.main import get_command
 
 from pipelines.cli import app
-from pipelines.config import read_config
+from pipelines.project.config import read_config
 from synth_models.models import registry
 
 ROOT = Path(__file__).parents[1]

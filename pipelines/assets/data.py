@@ -6,10 +6,10 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from pipelines import ingest
 from pipelines.assets.metadata import lines
-from pipelines.refs import PricesRef
-from pipelines.resources import Bench
+from pipelines.assets.resources import Bench
+from pipelines.planning import ingest
+from pipelines.project.references import PricesRef
 from synth_models.data import panel
 from synth_models.data.sources import load_prices
 from synth_models.errors import SynthError

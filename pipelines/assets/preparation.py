@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from pipelines import grid
 from pipelines.assets.metadata import CPU_POOL
-from pipelines.partitions import by_model
-from pipelines.refs import DataRef, ScalerRef, SequencesRef
-from pipelines.resources import Bench
+from pipelines.assets.partitions import by_model
+from pipelines.assets.resources import Bench
+from pipelines.planning import grid
+from pipelines.project.references import DataRef, ScalerRef, SequencesRef
 from synth_models.data.scalers import restore_scaler, share_out_of_range
 from synth_models.errors import SynthError
 

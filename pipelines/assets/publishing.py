@@ -5,16 +5,17 @@ from typing import Any
 
 import dagster as dg
 
-from pipelines import ingest
 from pipelines.assets.metadata import CPU_POOL, GPU_QUEUE, QUEUE_TAG, lines
-from pipelines.fitting import Fit, load_model
-from pipelines.grid import Recipe
-from pipelines.leaderboard import Leaderboard
-from pipelines.plan import Plan
-from pipelines.refs import SECTIONS, ChampionRef, LeaderboardRef, ServingRef
-from pipelines.resources import Bench
-from pipelines.serving import latest_winner
-from pipelines.tracking.database import alias_uri
+from pipelines.assets.resources import Bench
+from pipelines.local.database import alias_uri
+from pipelines.market.serving import latest_winner
+from pipelines.planning import ingest
+from pipelines.planning.grid import Recipe
+from pipelines.planning.leaderboard import Leaderboard
+from pipelines.planning.plan import Plan
+from pipelines.project.references import SECTIONS, ChampionRef, LeaderboardRef, ServingRef
+from pipelines.tracking.fitting import Fit
+from pipelines.tracking.weights import load_model
 from synth_models.errors import Unavailable
 from synth_models.evaluation.card import HEADLINE
 from synth_models.files import atomic

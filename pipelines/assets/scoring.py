@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 import dagster as dg
 import numpy as np
 
-from pipelines import scores
 from pipelines.assets.metadata import CPU_POOL, lines, picture
-from pipelines.fitting import load_model
-from pipelines.partitions import by_cell
-from pipelines.refs import PathsRef, ScoresRef
-from pipelines.resources import Bench
+from pipelines.assets.partitions import by_cell
+from pipelines.assets.resources import Bench
+from pipelines.project.references import PathsRef, ScoresRef
+from pipelines.tracking import scores
+from pipelines.tracking.weights import load_model
 from synth_models.evaluation.card import GATES, HEADLINE, Card
 from synth_models.models.stepwise import Stepwise
 
@@ -58,7 +58,7 @@ def section_asset(section: str) -> dg.AssetsDefinition:
     def asset(
         context: dg.AssetExecutionContext, bench: dg.ResourceParam[Bench], synthetic_paths: PathsRef
     ) -> dg.MaterializeResult[ScoresRef]:
-        from synth_models.evaluation.figures import card_figures
+        from synth_models.evaluation.report.figures import card_figures
 
         tracker, fit, evaluation_id = bench.tracker, synthetic_paths.fit, synthetic_paths.evaluation_id
         with bench.step(context, section.replace("_", " ")):

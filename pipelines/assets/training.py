@@ -3,14 +3,15 @@
 import dagster as dg
 from pydantic import Field
 
-from pipelines import grid
 from pipelines.assets.metadata import CPU_POOL, picture
-from pipelines.fitting import LOSSES, Fit, load_model
-from pipelines.grid import Cell
-from pipelines.partitions import by_cell
-from pipelines.plan import changes, evaluation_id
-from pipelines.refs import FitRef, PathsRef, SequencesRef
-from pipelines.resources import Bench
+from pipelines.assets.partitions import by_cell
+from pipelines.assets.resources import Bench
+from pipelines.planning import grid
+from pipelines.planning.grid import Cell
+from pipelines.planning.plan import changes, evaluation_id
+from pipelines.project.references import FitRef, PathsRef, SequencesRef
+from pipelines.tracking.fitting import LOSSES, Fit
+from pipelines.tracking.weights import load_model
 from synth_models.data.scalers import restore_scaler
 from synth_models.data.sequences import Sequences
 from synth_models.errors import Unavailable
@@ -59,7 +60,7 @@ def trained_model(
             "settings": dg.MetadataValue.json(fields),
         }
         if trained and (losses := bench.tracker.series(ref.run_id, LOSSES)):
-            from synth_models.evaluation.figures import loss_figure
+            from synth_models.evaluation.report.figures import loss_figure
 
             bench.tracker.upload(ref.run_id, "figures/losses.png", png := loss_figure(losses))
             metadata["losses"] = picture(png)

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from pipelines.cli import champion, operate, prices, scenarios
-from pipelines.errors import describe
+from pipelines.project.errors import describe
 from synth_models.errors import SynthError
 
 app = typer.Typer(

@@ -15,8 +15,8 @@ def champion(
     as_json: Json = False,
 ) -> None:
     """List the registered versions, and which one serves."""
-    from pipelines import serving
-    from pipelines.project import Project
+    from pipelines.market import serving
+    from pipelines.project.folder import Project
     from pipelines.tracking import registry
     from pipelines.tracking.tracker import Tracker
 

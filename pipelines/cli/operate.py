@@ -25,12 +25,13 @@ def run(
 
     Cells that are named here join the grid.
     """
-    from pipelines.project import Project
+    from pipelines.project.folder import Project
 
     (project := Project.find()).activate()
-    from pipelines import display, grid
-    from pipelines.plan import Plan
-    from pipelines.runner import Runner
+    from pipelines.cli import display
+    from pipelines.execution.runner import Runner
+    from pipelines.planning import grid
+    from pipelines.planning.plan import Plan
 
     cells = grid.select(project, models or [], seeds or [])
     with display.bars() as bars:
@@ -46,11 +47,11 @@ def run(
 
 def status(as_json: Annotated[bool, typer.Option("--json", help="List the cells as JSON.")] = False) -> None:
     """Show the leaderboard, and which cells are current, stale, failed or missing."""
-    from pipelines import display
-    from pipelines.plan import Plan
-    from pipelines.project import Project
-    from pipelines.refs import Task
-    from pipelines.serving import latest_prices
+    from pipelines.cli import display
+    from pipelines.market.serving import latest_prices
+    from pipelines.planning.plan import Plan
+    from pipelines.project.folder import Project
+    from pipelines.project.references import Task
 
     project = Project.find()
     data, refusal = latest_prices(project)
@@ -82,10 +83,10 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="List the cells 
 
 def ui() -> None:
     """Serve Dagster, with its schedule and sensor, and MLflow on loopback."""
-    from pipelines.project import Project
+    from pipelines.project.folder import Project
 
     (project := Project.find()).activate()
-    from pipelines.ui import serve
+    from pipelines.execution.servers import serve
 
     serve(project, typer.echo)
 
@@ -95,8 +96,8 @@ def forget(models: Models = None, seeds: Seeds = None) -> None:
 
     Their runs stay in MLflow.
     """
-    from pipelines import grid
-    from pipelines.project import Project
+    from pipelines.planning import grid
+    from pipelines.project.folder import Project
 
     if not models and not seeds:
         raise SynthError("name a --model or a --seed to forget")
@@ -116,7 +117,7 @@ def worker(
     slots: Annotated[int | None, typer.Option(min=1, help="Steps at once; by default one a core, or a GPU.")] = None,
 ) -> None:
     """Take steps from a cluster's queues."""
-    from pipelines.project import CONFIG, Project
+    from pipelines.project.folder import CONFIG, Project
 
     if not (project := Project.find()).clustered:
         raise SynthError(f"set enabled = true under [cluster] in {CONFIG} first")

@@ -46,7 +46,7 @@ def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
 def settings(prices: list[Path], options: dict[str, Any]) -> "DataSettings":
     from pydantic import ValidationError
 
-    from pipelines.config import complaint
+    from pipelines.project.config import complaint
     from synth_models.data.settings import DataSettings
 
     given = {name: value for name, value in options.items() if value}
@@ -61,7 +61,7 @@ def read(data: "DataSettings") -> "Prices":
     """Read and check the prices as ingestion would, and say what was found."""
     from synth_models.data.panel import log_returns
     from synth_models.data.sources import load_prices
-    from synth_models.data.wording import count, some
+    from synth_models.wording import count, some
 
     prices = load_prices(data, Path.cwd())
     returns, notes = log_returns(prices.table, data)
@@ -81,7 +81,7 @@ def init(
     **options: Any,
 ) -> None:
     """Make a project, on the demo data unless prices are given."""
-    from pipelines.project import Project
+    from pipelines.project.folder import Project
 
     data = settings(prices or [], options)
     if data.prices:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option, echo
 
-from synth_models.data.wording import count, some
 from synth_models.errors import SynthError
+from synth_models.wording import count, some
 
 if TYPE_CHECKING:
     from pipelines.market import Market
-    from pipelines.portfolio_risk import Record, Risk
+    from pipelines.market.portfolio_risk import Record, Risk
 
 Model = Annotated[str | None, Option(help="A cell's fit, as garch or garch:7 for seed 7.  [default: the champion]")]
 AsOf = Annotated[str | None, Option(metavar="DATE", help="Start from the last close on or before this day.")]
@@ -136,7 +136,7 @@ def _market(shock: list[str] | None, **options: Any) -> "Market":
 
 
 def _write_chart(market: "Market", risk: "Risk", path: Path) -> Path:
-    from synth_models.evaluation.figures import fan_figure
+    from synth_models.evaluation.report.figures import fan_figure
     from synth_models.files import atomic
 
     title = f"The portfolio from 100 on {market.day}, under {market.choice.name}"

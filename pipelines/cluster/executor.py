@@ -18,10 +18,10 @@ from redis import Redis, RedisError
 
 from pipelines.assets.metadata import CPU_QUEUE, GPU_QUEUE, QUEUE_TAG
 from pipelines.cluster.services import REDIS, address
-from pipelines.grid import Cell, base_model
-from pipelines.liveness import OWNER_TAG, is_dead, owner
-from pipelines.project import Project
-from pipelines.store import Store
+from pipelines.planning.grid import Cell, base_model
+from pipelines.project.folder import Project
+from pipelines.project.liveness import OWNER_TAG, is_dead, owner
+from pipelines.project.store import Store
 from synth_models.errors import Unavailable
 from synth_models.models.registry import model_class
 

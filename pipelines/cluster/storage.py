@@ -6,7 +6,7 @@ from typing import Any, Self
 from dagster_postgres import DagsterPostgresStorage
 
 from pipelines.cluster.services import POSTGRES, address, claim_database
-from pipelines.project import Project
+from pipelines.project.folder import Project
 
 DRIVER = "postgresql+psycopg2"  # the one that dagster-postgres brings, which is not SQLAlchemy's default
 

@@ -10,11 +10,11 @@ from joblib import cpu_count
 
 from pipelines.assets.metadata import CPU_QUEUE, GPU_QUEUE
 from pipelines.cluster.executor import Executor
-from pipelines.devices import count_gpus
-from pipelines.execution import PRELOAD
-from pipelines.liveness import hold
-from pipelines.project import Project
-from pipelines.recovery import open_instance
+from pipelines.execution.recovery import open_instance
+from pipelines.execution.tasks import PRELOAD
+from pipelines.project.folder import Project
+from pipelines.project.liveness import hold
+from pipelines.tracking.devices import count_gpus
 from synth_models.errors import unknown
 
 QUEUES = {"gpu": GPU_QUEUE, "cpu": CPU_QUEUE}  # ours: Celery's

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from pipelines.refs import DataRef, FitRef, Span
+from pipelines.project.references import DataRef, FitRef, Span
 from pipelines.tracking.tracker import Run, Tracker
 
 # No digest is taken for a number: those have 32 characters.

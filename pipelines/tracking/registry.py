@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from mlflow.entities.model_registry import ModelVersion
 
-from pipelines.refs import Champion, FitRef, LeaderboardRef
-from pipelines.serving import latest_winner, open_project
+from pipelines.local.database import ALIAS, PINNED_TAG, WINNER_TAG, alias_uri
+from pipelines.market.serving import latest_winner
+from pipelines.project.folder import Project
+from pipelines.project.references import Champion, FitRef, LeaderboardRef
 from pipelines.tracking import manifests
-from pipelines.tracking.database import ALIAS, PINNED_TAG, WINNER_TAG, alias_uri
 from pipelines.tracking.packaging import package
 from pipelines.tracking.tracker import Tracker, explained
-from synth_models.data.wording import some
 from synth_models.errors import SynthError
 from synth_models.models.base import Generator
+from synth_models.wording import some
 
 FOLDER = "model"
 
@@ -29,7 +30,7 @@ class Version(NamedTuple):
 
 def tracking_uri(project: str | Path | None = None) -> str:
     """The address for `mlflow.set_tracking_uri`. A moved or copied project is first pointed at its own artifacts."""
-    return Tracker(open_project(project)).client.tracking_uri
+    return Tracker(Project.open(project)).client.tracking_uri
 
 
 @explained()

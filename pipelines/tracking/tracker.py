@@ -22,12 +22,12 @@ from requests import RequestException
 from sqlalchemy.exc import SQLAlchemyError
 
 from pipelines.cluster.services import CLAIM, check_claim
-from pipelines.errors import describe
-from pipelines.liveness import OWNER_TAG, is_dead, owner
-from pipelines.project import Project
-from pipelines.provenance import versions
-from pipelines.refs import FitRef, Span
-from pipelines.tracking import database
+from pipelines.local import database
+from pipelines.project.errors import describe
+from pipelines.project.folder import Project
+from pipelines.project.liveness import OWNER_TAG, is_dead, owner
+from pipelines.project.provenance import versions
+from pipelines.project.references import FitRef, Span
 from synth_models.errors import SynthError, Unavailable
 from synth_models.files import atomic
 

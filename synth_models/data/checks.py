@@ -7,8 +7,8 @@ import polars as pl
 
 from synth_models.data.panel import MAX_GAP
 from synth_models.data.settings import option
-from synth_models.data.wording import count, some
 from synth_models.errors import SynthError
+from synth_models.wording import count, some
 
 MOVE_FACTOR = 1.8
 STALE_DAYS = 5

@@ -4,7 +4,7 @@ import numpy as np
 
 from synth_models.data.returns import Returns
 from synth_models.data.settings import DataSettings
-from synth_models.data.wording import count, some
+from synth_models.wording import count, some
 
 MAX_ROLL = 10  # days by which the start may move on further than the end does, as a vendor's rolling window may
 MAX_MISSING = 6  # returns that may go from the middle: those around three prices that a vendor has withdrawn

@@ -9,8 +9,8 @@ import numpy as np
 from synth_models.data.returns import Returns
 from synth_models.data.revisions import is_jitter
 from synth_models.data.settings import DataSettings, option
-from synth_models.data.wording import count, some
 from synth_models.errors import SynthError
+from synth_models.wording import count, some
 
 if TYPE_CHECKING:
     import polars as pl

@@ -7,7 +7,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from synth_models.data.digests import digest
+from synth_models.digests import digest
 from synth_models.errors import SynthError
 
 MAX_ASSETS = 2_000

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from synth_models.data.price_files import names
 from synth_models.data.settings import DataSettings, option
-from synth_models.data.wording import count, some
 from synth_models.errors import SynthError
+from synth_models.wording import count, some
 
 if TYPE_CHECKING:
     import polars as pl
@@ -130,7 +130,7 @@ def load_prices(settings: DataSettings, root: Path) -> Prices:
 
 def _read_sources(settings: DataSettings, root: Path) -> Iterator[tuple[str, str | None, "Reading"]]:
     from synth_models.data.price_files.reader import read_file
-    from synth_models.data.yahoo import read_yahoo
+    from synth_models.data.yahoo.download import read_yahoo
 
     files = watched_files(settings, root)
     for path in (root / entry.expanduser() for entry in settings.prices):

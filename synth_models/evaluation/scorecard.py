@@ -3,13 +3,13 @@
 from typing import Any
 
 from synth_models.evaluation.card import GATES, VERSION, Card
-from synth_models.evaluation.coverage import Standard
-from synth_models.evaluation.fidelity import fidelity
+from synth_models.evaluation.fidelity.privacy import privacy
+from synth_models.evaluation.fidelity.scores import fidelity
+from synth_models.evaluation.fidelity.utility import utility
 from synth_models.evaluation.inputs import real_returns, synthetic_windows
-from synth_models.evaluation.privacy import privacy
-from synth_models.evaluation.risk import risk
-from synth_models.evaluation.utility import utility
-from synth_models.evaluation.walk import Forecast
+from synth_models.evaluation.risk.coverage import Standard
+from synth_models.evaluation.risk.scores import risk
+from synth_models.evaluation.risk.walk import Forecast
 
 __all__ = ["GATES", "VERSION", "Card", "Forecast", "evaluate", "fidelity", "notebook", "privacy", "risk", "utility"]
 
@@ -53,8 +53,8 @@ def evaluate(
 
 def notebook(paths: Any, train: Any, holdout: Any, *, seed: int = 0, quick: bool = False) -> Card:
     """The TimeGAN literature's scores, which train recurrent networks, and its PCA and t-SNE projections."""
-    from synth_models.evaluation.notebook import notebook_scores
-    from synth_models.evaluation.projections import project
+    from synth_models.evaluation.literature.notebook import notebook_scores
+    from synth_models.evaluation.literature.projections import project
 
     train, holdout = real_returns(train, holdout)
     paths = synthetic_windows(paths, train, seed)

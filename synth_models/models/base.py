@@ -9,10 +9,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from synth_models.data.digests import digest
 from synth_models.data.returns import as_matrix
 from synth_models.data.scalers import Scaler, fit_scaler
 from synth_models.data.sequences import Sequences
+from synth_models.digests import digest
 from synth_models.errors import SynthError, unknown
 from synth_models.files import Arrays, nest, write_arrays
 from synth_models.models.monitor import Monitor

@@ -13,15 +13,15 @@ from synth_models.models.stepwise import Stepwise
 
 # Cheapest first, which is the order in which a grid runs. A module is imported when its model is first asked for.
 MODELS = {
-    "gaussian": "gaussian.Gaussian",
-    "bootstrap": "bootstrap.Bootstrap",
-    "garch": "garch.Garch",
-    "volnet": "volnet.Volnet",
-    "tforcing": "tforcing.TForcing",
-    "timegci": "timegci.TimeGCI",
-    "timegan": "timegan.TimeGAN",
-    "timegan_paper": "timegan.TimeGAN",
-    "timegan_notebook": "timegan.TimeGAN",
+    "gaussian": "baselines.gaussian.Gaussian",
+    "bootstrap": "baselines.bootstrap.Bootstrap",
+    "garch": "baselines.garch.Garch",
+    "volnet": "volnet.model.Volnet",
+    "tforcing": "timegci.tforcing.TForcing",
+    "timegci": "timegci.model.TimeGCI",
+    "timegan": "timegan.model.TimeGAN",
+    "timegan_paper": "timegan.model.TimeGAN",
+    "timegan_notebook": "timegan.model.TimeGAN",
 }
 
 

@@ -7,9 +7,9 @@ return on a day when the price did not stand still.
 
 import numpy as np
 
-from synth_models.data.wording import some
 from synth_models.errors import SynthError
 from synth_models.files import Arrays
+from synth_models.wording import some
 
 STILL = 1e-6  # a smaller return is the rounding of an adjusted price
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from synth_models.data.settings import symbol
-from synth_models.data.wording import some
 from synth_models.errors import SynthError
 from synth_models.models.settings import number
+from synth_models.wording import some
 
 Amounts = str | Mapping[str, float]
 

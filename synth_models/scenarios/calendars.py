@@ -7,8 +7,8 @@ import exchange_calendars
 import numpy as np
 from exchange_calendars import ExchangeCalendar
 
-from synth_models.data.wording import count
 from synth_models.errors import unknown
+from synth_models.wording import count
 
 WEEKDAYS = "weekdays"
 MONDAY_TO_FRIDAY = (True,) * 5 + (False,) * 2

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from synth_models.errors import SynthError
-from synth_models.evaluation.losses import fz0, var_es
+from synth_models.evaluation.risk.losses import fz0, var_es
 from synth_models.models.base import Generator
 from synth_models.models.settings import number
 from synth_models.models.stepwise import Stepwise
@@ -102,7 +102,7 @@ class Portfolio:
 
         The columns of `returns` are the model's symbols. A model that cannot condition forecasts one law every day.
         """
-        from synth_models.evaluation import backtests
+        from synth_models.evaluation.risk import backtests
 
         assert model.symbols
         outcomes, chance = self.profits(returns[first:], model.symbols).sum(1), 1 - level

@@ -13,8 +13,8 @@ from synth_models.data.price_files import names
 from synth_models.data.price_files.dates import read_dates
 from synth_models.data.price_files.numbers import read_numbers
 from synth_models.data.settings import symbol
-from synth_models.data.wording import count, first_line, some
 from synth_models.errors import SynthError, unknown
+from synth_models.wording import count, first_line, some
 
 MAX_VALUES = 10**7  # of a larger file, paths are chosen at random: the scorecard reads fewer still
 MAX_TITLE_ROWS = 20

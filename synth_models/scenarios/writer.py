@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from synth_models.data.export import write_csv
-from synth_models.data.wording import byte_size, count
 from synth_models.errors import SynthError
 from synth_models.files import atomic
+from synth_models.wording import byte_size, count
 
 FORMAT = 1
 KEY = "synthmarket.lineage"  # in a Parquet file's footer

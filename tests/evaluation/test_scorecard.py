@@ -8,7 +8,7 @@ import pytest
 import synth_models as sm
 from synth_models.evaluation import inputs, scorecard
 from synth_models.evaluation.card import GATES, HEADLINE, Card
-from synth_models.evaluation.fidelity import headline
+from synth_models.evaluation.fidelity.scores import headline
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -11,11 +11,13 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
 
 from synth_models.data.sequences import windows
-from synth_models.evaluation import backtests, facts, losses, scorecard
-from synth_models.evaluation.classifier import blocked_auc, blocked_folds
-from synth_models.evaluation.neighbours import two_nearest
+from synth_models.evaluation import scorecard
+from synth_models.evaluation.fidelity import facts
+from synth_models.evaluation.fidelity.classifier import blocked_auc, blocked_folds
+from synth_models.evaluation.fidelity.neighbours import two_nearest
 from synth_models.evaluation.noise import long_run_variance, placements, resampled_means
 from synth_models.evaluation.ranking import diebold_mariano
+from synth_models.evaluation.risk import backtests, losses
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 

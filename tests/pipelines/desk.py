@@ -20,12 +20,13 @@ import psutil
 import pytest
 import tomlkit
 
-from pipelines import grid, partitions
-from pipelines.execution import perform
-from pipelines.plan import Plan
-from pipelines.project import ROOT_VARIABLE, Project
-from pipelines.recovery import open_instance
-from pipelines.refs import ChampionRef, FitRef, Task
+from pipelines.assets import partitions
+from pipelines.execution.recovery import open_instance
+from pipelines.execution.tasks import perform
+from pipelines.planning import grid
+from pipelines.planning.plan import Plan
+from pipelines.project.folder import ROOT_VARIABLE, Project
+from pipelines.project.references import ChampionRef, FitRef, Task
 from pipelines.tracking.tracker import FITS, Tracker
 
 SYNTH = str(Path(sys.executable).with_name("synth"))

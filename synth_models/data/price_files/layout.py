@@ -10,8 +10,8 @@ from synth_models.data.price_files.dates import readings
 from synth_models.data.price_files.names import key, rank
 from synth_models.data.price_files.numbers import is_missing, is_number
 from synth_models.data.settings import DataSettings, option
-from synth_models.data.wording import some
 from synth_models.errors import SynthError
+from synth_models.wording import some
 
 HEADER_ROWS = 10
 _PLAIN_NUMBER = re.compile(r"(?!\d{8}$)\d+([.,]\d*)?")  # eight digits may be a date

@@ -19,8 +19,8 @@ from synth_models.data.price_files.numbers import MISSING, is_number, read_numbe
 from synth_models.data.price_files.sheets import Sheet, open_sheets
 from synth_models.data.returns import MAX_ASSETS
 from synth_models.data.settings import DataSettings, option, symbol
-from synth_models.data.wording import count, first_line, some
 from synth_models.errors import SynthError
+from synth_models.wording import count, first_line, some
 
 MAX_PRICES = 20_000_000
 SCHEMA = pl.Schema({"timestamp": pl.Date, "symbol": pl.String, "adj_close": pl.Float64})

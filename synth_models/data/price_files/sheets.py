@@ -14,8 +14,8 @@ import polars as pl
 
 from synth_models.data.price_files.dates import readings
 from synth_models.data.settings import DataSettings, option
-from synth_models.data.wording import first_line, some
 from synth_models.errors import SynthError
+from synth_models.wording import first_line, some
 
 HEAD_ROWS = 100
 CHUNK = 1 << 20  # characters

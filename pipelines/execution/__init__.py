@@ -1,0 +1,1 @@
+"""Running the tasks that are due, from `synth run` or under Dagster's daemon."""

@@ -1,0 +1,1 @@
+"""VaR and ES forecasts, tested out of time."""

@@ -1,0 +1,1 @@
+"""The classical generators, against which the networks are measured."""

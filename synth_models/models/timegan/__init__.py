@@ -1,0 +1,1 @@
+"""TimeGAN: five recurrent networks, trained in three phases."""

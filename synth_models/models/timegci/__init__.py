@@ -1,0 +1,1 @@
+"""TimeGCI, and its control `tforcing`, which trains the same recurrent policy by likelihood alone."""
