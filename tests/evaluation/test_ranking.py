@@ -3,7 +3,8 @@ import pytest
 
 from synth_models import SynthError
 from synth_models.evaluation.card import GATES, Card
-from synth_models.evaluation.ranking import rank
+from synth_models.evaluation.ranking import diebold_mariano, rank
+from tests.evaluation.laws import autoregression
 
 
 def card(loss, *failed, seed=0, holdout=0.0):
@@ -57,3 +58,11 @@ def test_nothing_to_rank():
 def test_cards_that_do_not_compare_are_refused(other, message):
     with pytest.raises(SynthError, match=message):
         rank({"a": [card(-3.0)], "b": [other]})
+
+
+def test_diebold_mariano_keeps_its_size_when_losses_cluster():
+    gaps = autoregression(np.random.default_rng(0), (1000, 1000), 0.6).T
+    p_values = np.array([[diebold_mariano(gap + shift, 0 * gap).p_value for gap in gaps] for shift in (0, 0.25)])
+    size, power = np.mean(p_values < 0.05, axis=1)
+    assert 0.03 < size < 0.09
+    assert power > 0.9
