@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 from pipelines.project.folder import Project
 from pipelines.project.references import DataRef, PricesRef, Span
 from synth_models.data.lost_history import lost_history
-from synth_models.data.panel import keep_previous, laggards, log_returns
+from synth_models.data.panel import laggards, log_returns
 from synth_models.data.returns import Returns
+from synth_models.data.revisions import keep_previous
 from synth_models.data.sources import load_prices, watched_files
 from synth_models.data.split import split
 from synth_models.digests import digest

@@ -1,13 +1,12 @@
 """From the long table of prices to a panel of one-day log returns. Prices are never filled."""
 
 import json
-from datetime import timedelta
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from synth_models.data.returns import Returns
-from synth_models.data.revisions import is_jitter
 from synth_models.data.settings import DataSettings, option
 from synth_models.errors import SynthError
 from synth_models.wording import count, some
@@ -15,84 +14,235 @@ from synth_models.wording import count, some
 if TYPE_CHECKING:
     import polars as pl
 
-ONE_DAY = timedelta(days=1)
-MAX_GAP = 7  # calendar days; New York's closure in September 2001 is the longest that counts as one day
-LONG_WEEKEND = 4  # calendar days
-MAX_CUT = 0.25  # the share of the period that short histories may cost without a word from the user
+# The longest break, in calendar days, that counts as one trading day: New York's closure in September 2001.
+MAX_GAP = 7
+LONG_WEEKEND = 4  # calendar days; a longer break gets a note, and several in a row are taken for weekly data
+# What short histories may cost before the user must choose between the days and the symbols: whichever is more.
+MAX_CUT_SHARE = 0.25
+MAX_CUT_DAYS = 5
+MIN_KEPT_SHARE = 0.5  # of the returns, which missing prices must leave; fewer no longer stand for the period
+MIN_MARKET = 3  # symbols; fewer may all close unchanged on a weekday by chance
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """The returns that a table of prices gives, and what a user should know about them."""
+
+    returns: Returns
+    notes: list[str]  # what was dropped, or was kept in doubt
+    warning: str  # names the symbols whose prices have stopped, which holds back the returns of all; else empty
+
+
+@dataclass(frozen=True, eq=False)
+class _Closes:
+    """Prices by day and symbol."""
+
+    days: np.ndarray  # datetime64[D], ascending
+    symbols: list[str]
+    prices: np.ndarray  # [days, assets]; NaN where there is none
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "_Closes":
+        return _Closes(self.days[rows], self.symbols, self.prices[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class _Histories:
+    """The rows of each asset's first and last price."""
+
+    first: np.ndarray  # [assets]
+    last: np.ndarray  # [assets]
 
 
 def log_returns(table: "pl.DataFrame", settings: DataSettings) -> tuple[Returns, list[str]]:
-    """The returns of a table from `load_prices`, with symbols in its alphabetical order, and notes on what was dropped.
+    """Daily log returns, r[t] = log(P[t] / P[t-1]), over the period in which every symbol has a history.
 
-    The panel covers the period in which every symbol has a history. In it, a return runs from one day on which all
-    have a price to the next, and is kept only if that is one trading day.
+    A return runs from one day on which all symbols have a price to the next, and is kept only if that is one trading
+    day. It is dated by the later day. No price is filled in.
+
+    Args:
+        table: `load_prices(...).table`, with the columns timestamp, symbol and adj_close, sorted by symbol and day.
+        settings: The settings that the prices were read with. An error's remedy builds on them.
+
+    Returns:
+        The returns, whose `values` are shaped [days, assets] with symbols in the table's order, and notes on the days
+        that were dropped or are in doubt.
+
+    Raises:
+        SynthError: If unequal histories or missing prices would cost too many days.
     """
-    runs = table["symbol"].rle().struct.unnest()
-    symbols = runs["value"].to_list()
-    calendar = table["timestamp"].unique().sort()
-    days, numbers = calendar.to_numpy(), calendar.to_physical().to_numpy()
-    prices = np.full((len(symbols), len(days)), np.nan).T
-    cells = numbers.searchsorted(table["timestamp"].to_physical().to_numpy()), np.arange(len(runs)).repeat(runs["len"])
-    prices[cells] = table["adj_close"].to_numpy()
+    panel = build_panel(table, settings)
+    return panel.returns, panel.notes
 
-    period, notes = _shared_period(days, symbols, ~np.isnan(prices), settings)
-    days, prices = days[period], prices[period]
-    complete = ~np.isnan(prices).any(axis=1)
+
+def build_panel(table: "pl.DataFrame", settings: DataSettings) -> Panel:
+    """The returns and notes that `log_returns` describes, and a warning if some symbols' prices have stopped."""
+    closes = _pivot(table)
+    histories = _histories(closes)
+    notes: list[str] = []
+    shared = _shared_period(closes, histories, settings, notes)
+    complete = ~np.isnan(shared.prices).any(axis=1)
     if complete.sum() < 2:
-        raise SynthError(f"a return needs two days with a price for every symbol ({some(symbols)}); there are fewer")
+        symbols = some(closes.symbols)
+        raise SynthError(f"a return needs two days with a price for every symbol ({symbols}); there are fewer")
 
-    # A Saturday or Sunday is a trading day only if all symbols trade on some: not so for a coin beside stocks.
-    weekday = days.astype(np.int64) % 7
-    trading = np.is_busday(days) | np.isin(weekday, weekday[complete])
+    trading = _trading_days(shared.days, complete)
     if not trading.all():
         notes.append(f"dropped {count((~trading).sum(), 'weekend day')} on which only some of the symbols trade")
-    days, prices, complete = days[trading], prices[trading], complete[trading]
-
-    rows = np.flatnonzero(complete)
-    adjacent, gaps = np.diff(rows) == 1, _long_gaps(days[rows])
-    if not complete.all():
-        absences = np.isnan(prices).sum(axis=0)
-        absent = some(
-            f"{symbols[asset]} lacks {absences[asset]:,} from {days[np.isnan(prices[:, asset])][0]}"
-            for asset in np.argsort(-absences, kind="stable")[: np.count_nonzero(absences)]
-        )
-        if adjacent.sum() < (len(days) - 1) / 2:
-            raise SynthError(
-                f"missing prices would cost {len(days) - 1 - adjacent.sum():,} of {len(days) - 1:,} daily returns "
-                f"({absent}); leave the worst symbols out with {option('exclude')}"
-            )
-        notes.append(
-            f"dropped {count((~complete).sum(), 'day')} with a missing price ({absent}), "
-            f"and {count((~adjacent).sum(), 'return')} across them"
-        )
-    if len(across := np.flatnonzero(gaps & adjacent)):
-        found = some((f"{days[rows[gap]]} to {days[rows[gap + 1]]}" for gap in across), 5)
-        notes.append(f"dropped {count(len(across), 'return')} across a long gap: {found}")
-
-    prices = prices[rows]
-    returns = Returns(days[rows[1:]], tuple(symbols), np.log(prices[1:] / prices[:-1]))[adjacent & ~gaps]
-    if not len(returns):
-        raise SynthError(f"no one-day return is left: {'; '.join(notes)}")
-    return returns, notes + _doubts(returns, days[rows[:-1]][adjacent & ~gaps])
+    returns = _one_day_returns(shared[trading], complete[trading], notes)
+    return Panel(returns, notes, _stopped_prices_warning(closes, histories))
 
 
 def laggards(table: "pl.DataFrame") -> str:
-    """A warning if some symbols' prices have stopped, which holds back the returns of all."""
-    ends = dict(table.select("symbol", "timestamp").group_by("symbol").max().sort("timestamp", "symbol").iter_rows())
-    latest = max(ends.values())
-    behind = [f"{symbol} on {end}" for symbol, end in ends.items() if np.busday_count(end + ONE_DAY, latest + ONE_DAY)]
-    advice = f"The returns of all stop there until you update or leave out these symbols, with {option('exclude')}."
-    return f"Prices go on to {latest}, but end for {some(behind)}. {advice}" if behind else ""
+    """`Panel.warning`, from the table alone."""
+    closes = _pivot(table)
+    return _stopped_prices_warning(closes, _histories(closes))
 
 
-def _doubts(returns: Returns, starts: np.ndarray) -> list[str]:
-    """Notes on returns that were kept, though they may not be one trading day's."""
+def _pivot(table: "pl.DataFrame") -> _Closes:
+    """The long table as a matrix. As it is sorted by symbol, each symbol is one run of rows."""
+    runs = table["symbol"].rle().struct.unnest()
+    symbols = runs["value"].to_list()
+    calendar = table["timestamp"].unique().sort()
+    rows = calendar.to_physical().to_numpy().searchsorted(table["timestamp"].to_physical().to_numpy())
+    columns = np.arange(len(symbols)).repeat(runs["len"])
+    prices = np.full((len(symbols), len(calendar)), np.nan).T  # by column, the order in which it is filled
+    prices[rows, columns] = table["adj_close"].to_numpy()
+    return _Closes(calendar.to_numpy(), symbols, prices)
+
+
+def _histories(closes: _Closes) -> _Histories:
+    priced = ~np.isnan(closes.prices)
+    return _Histories(first=priced.argmax(axis=0), last=len(priced) - 1 - priced[::-1].argmax(axis=0))
+
+
+def _stopped_prices_warning(closes: _Closes, histories: _Histories) -> str:
+    """Names the symbols whose last price is a business day or more before the latest one."""
+    latest = closes.days[-1]
+    ends = sorted(zip(closes.days[histories.last], closes.symbols, strict=True))
+    behind = [f"{symbol} on {end}" for end, symbol in ends if np.busday_count(end + 1, latest + 1)]
+    if not behind:
+        return ""
+    return (
+        f"Prices go on to {latest}, but end for {some(behind)}. "
+        f"The returns of all stop there until you update or leave out these symbols, with {option('exclude')}."
+    )
+
+
+def _shared_period(closes: _Closes, histories: _Histories, settings: DataSettings, notes: list[str]) -> _Closes:
+    """The days from the latest first price to the earliest last one, unless they are too few of all days."""
+    days, symbols = closes.days, closes.symbols
+    start, end = histories.first.max(), histories.last.min()
+    shared = closes[start : end + 1]
+    cut = len(days) - len(shared.days)
+    if not cut:
+        return shared
+
+    lacking_before = histories.first
+    lacking_after = len(days) - 1 - histories.last
+    short = _worst_first(lacking_before + lacking_after)
+    found = some(
+        f"{symbols[asset]} runs from {days[histories.first[asset]]} to {days[histories.last[asset]]}" for asset in short
+    )
+    overlap = cut < len(days)
+    if overlap and cut <= max(MAX_CUT_SHARE * len(days), MAX_CUT_DAYS):
+        notes.append(f"dropped {count(cut, 'day')} outside the period that all symbols share: {found}")
+        return shared
+
+    remedies = []
+    # Without these, neither end of the period loses more than half of what is allowed.
+    too_short = np.maximum(lacking_before, lacking_after) > MAX_CUT_SHARE * len(days) / 2
+    if not too_short.all():
+        excluded = {*settings.exclude, *(symbols[asset] for asset in np.flatnonzero(too_short))}
+        remedies.append(f"exclude = {json.dumps(sorted(excluded), ensure_ascii=False)} (--exclude)")
+    if overlap:
+        bounds = []
+        if start > 0:
+            bounds.append(f"start = {days[start]} (--start)")
+        if end < len(days) - 1:
+            bounds.append(f"end = {days[end]} (--end)")
+        remedies.append(" and ".join(bounds))
+    if not remedies:
+        remedies.append(f"{option('symbols')} to some that overlap")
+    raise SynthError(
+        f"unequal histories would cost {cut:,} of the {len(days):,} days from {days[0]} to {days[-1]}: {found}. "
+        f"Under [data] in synth.toml, set {', or '.join(remedies)}"
+    )
+
+
+def _worst_first(days_lacking: np.ndarray) -> np.ndarray:
+    """The assets that lack any days, from the one that lacks most."""
+    return np.argsort(-days_lacking, kind="stable")[: np.count_nonzero(days_lacking)]
+
+
+def _trading_days(days: np.ndarray, complete: np.ndarray) -> np.ndarray:
+    """A Saturday or Sunday is a trading day only if all symbols trade on some: not so for a coin beside stocks."""
+    weekday = days.astype(np.int64) % 7
+    return np.is_busday(days) | np.isin(weekday, weekday[complete])
+
+
+def _one_day_returns(closes: _Closes, complete: np.ndarray, notes: list[str]) -> Returns:
+    """The returns between `complete` days, on which every symbol has a price, that are one trading day apart."""
+    rows = np.flatnonzero(complete)
+    adjacent = np.diff(rows) == 1
+    if not complete.all():
+        notes.append(_check_missing_prices(closes, complete, adjacent))
+
+    days, prices = closes.days[rows], closes.prices[rows]
+    starts, ends = days[:-1], days[1:]
+    long_gap = _long_gaps(days)
+    dropped = adjacent & long_gap
+    if dropped.any():
+        found = _periods(starts[dropped], ends[dropped])
+        notes.append(f"dropped {count(dropped.sum(), 'return')} across a long gap: {found}")
+
+    kept = adjacent & ~long_gap
+    if not kept.any():
+        raise SynthError(f"no one-day return is left: {'; '.join(notes)}")
+    returns = Returns(ends, tuple(closes.symbols), np.log(prices[1:] / prices[:-1]))[kept]
+    notes += _doubtful_returns(returns, starts[kept])
+    return returns
+
+
+def _check_missing_prices(closes: _Closes, complete: np.ndarray, adjacent: np.ndarray) -> str:
+    """A note on what missing prices cost, or an error if that is most of the returns."""
+    missing = np.isnan(closes.prices)
+    absences = missing.sum(axis=0)
+    absent = some(
+        f"{closes.symbols[asset]} lacks {absences[asset]:,} from {closes.days[missing[:, asset]][0]}"
+        for asset in _worst_first(absences)
+    )
+    possible = len(closes.days) - 1
+    if adjacent.sum() < MIN_KEPT_SHARE * possible:
+        raise SynthError(
+            f"missing prices would cost {possible - adjacent.sum():,} of {possible:,} daily returns "
+            f"({absent}); leave the worst symbols out with {option('exclude')}"
+        )
+    return (
+        f"dropped {count((~complete).sum(), 'day')} with a missing price ({absent}), "
+        f"and {count((~adjacent).sum(), 'return')} across them"
+    )
+
+
+def _long_gaps(days: np.ndarray) -> np.ndarray:
+    """Which steps between days are no market closure: those over a week, and runs of long ones (weekly data)."""
+    steps = np.diff(days).astype(np.int64)
+    long = steps > LONG_WEEKEND
+    padded = np.pad(long, 1)
+    beside_long = padded[:-2] | padded[2:]
+    return (steps > MAX_GAP) | (long & beside_long)
+
+
+def _doubtful_returns(returns: Returns, starts: np.ndarray) -> list[str]:
+    """Notes on returns that were kept, though they may not be one trading day's. `starts` are their earlier days."""
     notes = []
-    if (closed := (returns.dates - starts).astype(np.int64) > LONG_WEEKEND).any():
-        found = some(map("{} to {}".format, starts[closed], returns.dates[closed]), 5)
+    closed = (returns.dates - starts).astype(np.int64) > LONG_WEEKEND
+    if closed.any():
+        found = _periods(starts[closed], returns.dates[closed])
         notes.append(f"kept {count(closed.sum(), 'return')} across a break taken for a market closure: {found}")
-    # One symbol may well close unchanged, but a whole market does not.
-    still = ~returns.values.any(axis=1) & (len(returns.symbols) > 2 or ~np.is_busday(returns.dates))
+
+    still = ~returns.values.any(axis=1)
+    if len(returns.symbols) < MIN_MARKET:
+        still &= ~np.is_busday(returns.dates)
     if still.any():
         notes.append(
             f"kept {count(still.sum(), 'day')} on which no price moved, from {returns.dates[still][0]}: "
@@ -101,57 +251,5 @@ def _doubts(returns: Returns, starts: np.ndarray) -> list[str]:
     return notes
 
 
-def _shared_period(
-    days: np.ndarray, symbols: list[str], priced: np.ndarray, settings: DataSettings
-) -> tuple[slice, list[str]]:
-    """The rows from the latest first price to the earliest last one, unless they are too few of all rows."""
-    first, last = priced.argmax(axis=0), len(days) - 1 - priced[::-1].argmax(axis=0)
-    period = slice(first.max(), last.min() + 1)
-    cut = len(days) - len(days[period])
-    if not cut:
-        return period, []
-    lacking = first + (len(days) - 1 - last)
-    short = np.argsort(-lacking, kind="stable")[: np.count_nonzero(lacking)]
-    found = some(f"{symbols[asset]} runs from {days[first[asset]]} to {days[last[asset]]}" for asset in short)
-    if cut <= max(MAX_CUT * len(days), 5) and cut < len(days):
-        return period, [f"dropped {count(cut, 'day')} outside the period that all symbols share: {found}"]
-
-    # Without these, neither end of the period loses more than half of what is allowed.
-    worst = [
-        symbols[asset] for asset in short if max(first[asset], len(days) - 1 - last[asset]) > MAX_CUT * len(days) / 2
-    ]
-    fixes = []
-    if len(worst) < len(symbols):
-        fixes.append(f"exclude = {json.dumps(sorted({*settings.exclude, *worst}), ensure_ascii=False)} (--exclude)")
-    if cut < len(days):
-        ends = [("start", period.start, 0), ("end", period.stop - 1, len(days) - 1)]
-        fixes.append(" and ".join(f"{end} = {days[row]} (--{end})" for end, row, whole in ends if row != whole))
-    raise SynthError(
-        f"unequal histories would cost {cut:,} of the {len(days):,} days from {days[0]} to {days[-1]}: {found}. "
-        f"Under [data] in synth.toml, set {', or '.join(fixes) or option('symbols') + ' to some that overlap'}"
-    )
-
-
-def _long_gaps(days: np.ndarray) -> np.ndarray:
-    """Which steps between days are no market closure: those over a week, and runs of long ones (weekly data)."""
-    steps = np.diff(days).astype(np.int64)
-    long = np.pad(steps > LONG_WEEKEND, 1)
-    return (steps > MAX_GAP) | (long[1:-1] & (long[:-2] | long[2:]))
-
-
-def keep_previous(new: Returns, previous: Returns) -> Returns:
-    """`new`, with the previous value of each return that has moved by no more than re-adjustment jitter.
-
-    A corrected price changes only the returns that it touches; a drift renews all of its asset's. The comparison is
-    with the value that was kept, so small changes cannot add up unseen.
-    """
-    _, new_rows, old_rows = np.intersect1d(new.dates, previous.dates, return_indices=True)
-    _, new_assets, old_assets = np.intersect1d(new.symbols, previous.symbols, return_indices=True)
-    if not len(new_rows):
-        return new
-    values = new.values.copy()
-    for new_asset, old_asset in zip(new_assets, old_assets, strict=True):
-        old = previous.values[old_rows, old_asset]
-        kept = is_jitter(values[new_rows, new_asset], old)
-        values[new_rows[kept], new_asset] = old[kept]
-    return Returns(new.dates, new.symbols, values)
+def _periods(starts: np.ndarray, ends: np.ndarray) -> str:
+    return some((f"{start} to {end}" for start, end in zip(starts, ends, strict=True)), most=5)

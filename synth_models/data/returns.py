@@ -1,5 +1,6 @@
 """Daily log returns: the dated panel, and the check on what users pass in its place."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from synth_models.digests import digest
 from synth_models.errors import SynthError
+from synth_models.wording import some
 
 MAX_ASSETS = 2_000
 MAX_DAYS = 100_000
@@ -27,6 +29,14 @@ class Returns:
 
     def __getitem__(self, days: slice | np.ndarray) -> "Returns":
         return Returns(self.dates[days], self.symbols, self.values[days])
+
+    def select(self, symbols: Sequence[str]) -> "Returns":
+        """The returns of these symbols alone, in the order given."""
+        absent = [symbol for symbol in symbols if symbol not in self.symbols]
+        if absent:
+            raise SynthError(f"no returns for {some(absent)}; the symbols are {some(self.symbols)}")
+        columns = [self.symbols.index(symbol) for symbol in symbols]
+        return Returns(self.dates, tuple(symbols), self.values[:, columns])
 
     @cached_property
     def digest(self) -> str:

@@ -5,6 +5,8 @@ Jitter is rounding in prices. It moves one return up and the next one down, so i
 
 import numpy as np
 
+from synth_models.data.returns import Returns
+
 # The most by which jitter moves a log return. Lower, re-adjustment retrains models; higher, it hides corrections.
 MAX_JITTER = 1e-4  # vendors' re-adjustment moves each price by about 1e-5
 JITTER_SHARE = 0.1  # of the asset's mean absolute deviation, which binds for bill funds and pegs
@@ -12,6 +14,24 @@ MIN_JITTER = 3e-7  # four prices in single precision
 # Standard deviations by which changes may add up by chance. They do across dropped days, and where the recorded
 # returns come from many downloads, since the rounding of a price then enters one return and not the next.
 CHANCE = 4
+
+
+def keep_previous(new: Returns, previous: Returns) -> Returns:
+    """`new`, with the previous value of each return that has moved by no more than re-adjustment jitter.
+
+    A corrected price changes only the returns that it touches; a drift renews all of its asset's. The comparison is
+    with the value that was kept, so small changes cannot add up unseen.
+    """
+    _, new_rows, old_rows = np.intersect1d(new.dates, previous.dates, return_indices=True)
+    _, new_assets, old_assets = np.intersect1d(new.symbols, previous.symbols, return_indices=True)
+    if not len(new_rows):
+        return new
+    values = new.values.copy()
+    for new_asset, old_asset in zip(new_assets, old_assets, strict=True):
+        old = previous.values[old_rows, old_asset]
+        kept = is_jitter(values[new_rows, new_asset], old)
+        values[new_rows[kept], new_asset] = old[kept]
+    return Returns(new.dates, new.symbols, values)
 
 
 def is_jitter(new: np.ndarray, old: np.ndarray) -> np.ndarray:

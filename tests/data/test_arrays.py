@@ -66,3 +66,12 @@ def test_frames_give_their_numbers_and_names_without_their_dates(returns):
 def test_bad_returns_get_a_message_that_names_the_cause(bad, message):
     with pytest.raises(SynthError, match=message):
         as_matrix(bad)
+
+
+def test_returns_select_symbols_in_the_order_given():
+    returns = Returns(np.arange(2).astype("datetime64[D]"), ("A", "B", "C"), np.arange(6.0).reshape(2, 3))
+    chosen = returns.select(["C", "A"])
+    assert chosen.symbols == ("C", "A")
+    assert chosen.values.tolist() == [[2, 0], [5, 3]]
+    with pytest.raises(SynthError, match="no returns for D; the symbols are A, B, C"):
+        returns.select(["A", "D"])

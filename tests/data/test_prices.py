@@ -18,9 +18,10 @@ from pydantic import ValidationError
 
 from pipelines.cli import prices as commands
 from synth_models.data import sources
-from synth_models.data.panel import keep_previous, log_returns
+from synth_models.data.panel import build_panel, log_returns
 from synth_models.data.price_files import reader, sheets
 from synth_models.data.returns import Returns
+from synth_models.data.revisions import keep_previous
 from synth_models.data.settings import DataSettings
 from synth_models.data.sources import load_prices, watched_files, would_read
 from synth_models.errors import SynthError
@@ -297,3 +298,14 @@ def test_written_symbols_stay_text_in_a_spreadsheet_and_are_read_back(load, tmp_
     cells = set(pl.read_csv(tmp_path / "out.csv")["symbol"])
     assert cells == {*(f"'{name}" for name in formulas), *ordinary, "A;'=1+1"}
     assert set(load((tmp_path / "out.csv").read_bytes()).table["symbol"]) == set(symbols)
+
+
+def test_the_panel_warns_of_prices_that_have_stopped(load):
+    def warning(*last_days):
+        rows = [f"2021-03-{day:02},{name},{100 + day}" for name, last in last_days for day in range(1, last + 1)]
+        return build_panel(load("\n".join(["date,symbol,close", *rows])).table, DataSettings()).warning
+
+    assert warning(("A", 10), ("B", 9), ("C", 11)).startswith(
+        "Prices go on to 2021-03-11, but end for B on 2021-03-09, A on 2021-03-10. "
+    )
+    assert warning(("A", 12), ("B", 14)) == ""  # a Friday and a Sunday

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from synth_models.data.panel import keep_previous
 from synth_models.data.returns import Returns
+from synth_models.data.revisions import keep_previous
 
 DAYS = np.busday_offset("2015-01-05", np.arange(1500))
 # A daily volatility, and the share of itself by which re-adjustment moves a price.
