@@ -8,8 +8,8 @@ from synth_models.evaluation.fidelity.scores import fidelity
 from synth_models.evaluation.fidelity.utility import utility
 from synth_models.evaluation.inputs import real_returns, synthetic_windows
 from synth_models.evaluation.risk.coverage import Standard
+from synth_models.evaluation.risk.forecasts import FittedModel, Forecast
 from synth_models.evaluation.risk.scores import risk
-from synth_models.evaluation.risk.walk import Forecast
 
 __all__ = ["GATES", "VERSION", "Card", "Forecast", "evaluate", "fidelity", "notebook", "privacy", "risk", "utility"]
 
@@ -19,22 +19,34 @@ def evaluate(
     train: Any,
     holdout: Any,
     *,
+    model: FittedModel | None = None,
     forecast: Forecast | None = None,
     standard: Standard | None = None,
     seed: int = 0,
     networks: bool = False,
     quick: bool = False,
 ) -> Card:
-    """Score paths [paths, horizon, assets] against the log returns [days, assets] before and after the training cut.
+    """Score synthetic paths against real returns, in time and out of time: fidelity, privacy, risk and utility.
 
-    `forecast(origins, paths, horizon)` yields for each origin i the draws that follow the first i days of the holdout.
-    Without it, the law of `paths` is every day's forecast.
+    Args:
+        paths: Synthetic daily log returns [paths, horizon, assets], as `model.sample` gives them.
+        train: The daily log returns [days, assets] that the model learned from, oldest first, in the column order of
+            `paths`: an array, or a polars or pandas frame.
+        holdout: The daily log returns [days, assets] that follow `train`. A frame is matched to it by column name.
+        model: The fitted generator that drew `paths`. If it can continue a history, its forecasts are walked through
+            the holdout without refitting. Either way it is held to the conditional standard, as in the pipeline.
+        forecast: In place of `model`, for forecasts from elsewhere. `forecast(origins, paths, horizon)` yields for
+            each origin i the log returns [paths, horizon, assets] that follow the first i days of the holdout.
+            Without forecasts from either, the law of `paths` is every day's forecast.
+        standard: What the `coverage` gate asks. "conditional" allows only the noise of breaches that are independent
+            over time. "unconditional" also allows for the clustering in the training returns, and is the default
+            without `model` or `forecast`.
+        seed: Seeds the scores' sampling and the forecasts of `model`. From 0 to 2**32 - 1.
+        networks: Add the slow `notebook` section, which no gate reads.
+        quick: Give that section a smoke budget.
 
-    `standard` is what `coverage` asks. "conditional" allows only the noise of breaches that are independent over time,
-    and is the pipeline's standard for every model. "unconditional" also allows for the clustering in the training
-    returns, and is the default without `forecast`.
-
-    `networks` adds the slow `notebook` section, which no gate reads, and `quick` gives that section a smoke budget.
+    Returns:
+        A `Card`: `metrics` and `gates` by name, the `reasons` of the gates that failed, and whether all `passed`.
 
     >>> import numpy as np
     >>> rng = np.random.default_rng(0)
@@ -43,12 +55,15 @@ def evaluate(
     >>> card.gates["not_collapsed"], card.gates["not_copied"]
     (False, True)
     """
+    # Risk comes first, to refuse a bad model or forecast at once.
+    risk_card = risk(paths, train, holdout, model=model, forecast=forecast, standard=standard, seed=seed)
     train, holdout = real_returns(train, holdout)
-    # Risk comes first, to refuse a bad forecast at once.
-    card = risk(paths, train, holdout, forecast=forecast, standard=standard, seed=seed)
-    card = fidelity(paths, train, seed=seed) | privacy(paths, train, holdout, seed=seed) | card
+    card = fidelity(paths, train, seed=seed) | privacy(paths, train, holdout, seed=seed)
+    card |= risk_card
     card |= utility(paths, train, holdout, seed=seed)
-    return card | notebook(paths, train, holdout, seed=seed, quick=quick) if networks else card
+    if networks:
+        card |= notebook(paths, train, holdout, seed=seed, quick=quick)
+    return card
 
 
 def notebook(paths: Any, train: Any, holdout: Any, *, seed: int = 0, quick: bool = False) -> Card:

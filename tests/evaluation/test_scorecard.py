@@ -52,6 +52,24 @@ def test_the_notebooks_suite_is_a_section_that_can_be_stored(data, tmp_path):
     assert card.details["synthetic_tsne"].shape == (20, 2)
 
 
+def test_a_model_that_continues_a_history_is_walked_through_the_holdout(data):
+    paths, train, holdout = data[0], data[1], data[2][:30]
+    model = sm.create("garch").fit(train)
+
+    def forecast(origins, draws, horizon):
+        return model.forecast(np.vstack([train, holdout]), [len(train) + i for i in origins], draws, horizon, seed=3)
+
+    card = scorecard.risk(paths, train, holdout, model=model, seed=3)
+    assert card.metrics["conditional"] == 1
+    np.testing.assert_equal(vars(card), vars(scorecard.risk(paths, train, holdout, forecast=forecast, seed=3)))
+
+
+def test_any_other_model_is_held_to_the_conditional_standard_too(data):
+    card = sm.evaluate(*data, model=sm.create("gaussian").fit(data[1]))
+    assert (card.metrics["conditional"], card.metrics["conditional_standard"]) == (0, 1)
+    assert scorecard.risk(*data, standard="conditional").metrics.items() <= card.metrics.items()
+
+
 def test_column_order_changes_nothing(card, data):
     other = sm.evaluate(*(part[..., [2, 0, 1]] for part in data))
     assert other.metrics == pytest.approx(card.metrics, rel=1e-4, abs=1e-7)
@@ -131,6 +149,10 @@ def frame(days, *names):
     return pl.DataFrame(normal(days, len(names)), names, orient="row")
 
 
+def fitted(*names):
+    return sm.create("gaussian").fit(frame(300, *names))
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -155,6 +177,12 @@ def frame(days, *names):
         ({"seed": -1}, "seed must be"),
         ({"standard": "strict"}, "must be 'conditional' or 'unconditional'"),
         ({"standard": "unconditional", "forecast": print}, "a forecast is held to the conditional standard"),
+        ({"model": "garch"}, "must be a fitted generator"),
+        ({"model": sm.create("gaussian")}, "must be a fitted generator"),
+        ({"model": fitted("A", "B", "C")}, "fitted on 3 assets, and the training returns have 2"),
+        ({"model": fitted("A", "B"), "train": frame(300, "B", "A")}, "the model's columns, in order: A, B"),
+        ({"model": fitted("A", "B"), "forecast": print}, "either model or forecast"),
+        ({"model": fitted("A", "B"), "standard": "unconditional"}, "a model is held to the conditional standard"),
         ({"forecast": "garch"}, "must be a function"),
         ({"forecast": lambda origins, paths, days: []}, "stopped before holdout day 0"),
         ({"forecast": lambda origins, paths, days: [np.zeros((5, days, 2))]}, r"shaped \[10000, 1, 2\]"),

@@ -35,14 +35,19 @@ MAX_QUARTER_BREACHES = 9
 fewer than one in a million ten-year holdouts."""
 
 
-def choose_standard(standard: Standard | None, has_forecast: bool) -> Standard:
-    """The standard that was asked for, or else that of what is tested: a forecast, or the law of some paths."""
+def choose_standard(standard: Standard | None, has_forecast: bool, has_model: bool) -> Standard:
+    """The standard that was asked for, or else that of what is tested: a model or forecast, or the law of some paths.
+
+    Any model may come to serve today's risk, so one that cannot continue a history gets no wider limits.
+    """
     if standard is None:
-        return "conditional" if has_forecast else "unconditional"
+        return "conditional" if has_forecast or has_model else "unconditional"
     if standard not in get_args(Standard):
         raise SynthError(f"standard must be 'conditional' or 'unconditional', not {standard!r}")
     if has_forecast and standard == "unconditional":
         raise SynthError("a forecast is held to the conditional standard: leave out either standard or forecast")
+    if has_model and standard == "unconditional":
+        raise SynthError("a model is held to the conditional standard: leave out either standard or model")
     return standard
 
 

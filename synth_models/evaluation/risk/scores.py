@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from synth_models.errors import SynthError
 from synth_models.evaluation.card import Card, judge
-from synth_models.evaluation.inputs import real_returns, synthetic_windows
+from synth_models.evaluation.inputs import real_returns, synthetic_windows, training_returns
 from synth_models.evaluation.risk import backtests
 from synth_models.evaluation.risk.coverage import GROUPS, QUARTER, Standard, choose_standard, coverage_checks, events
+from synth_models.evaluation.risk.forecasts import FittedModel, Forecast, Forecaster, check_model, model_forecast
 from synth_models.evaluation.risk.losses import LEVEL
-from synth_models.evaluation.risk.walk import DRAWS, LEVELS, Forecast, Walk, walk
+from synth_models.evaluation.risk.walk import DRAWS, LEVELS, Walk, walk
 from synth_models.files import Arrays
 
 RANKED = np.s_[:, :-1]
@@ -23,14 +25,22 @@ def risk(
     train: Any,
     holdout: Any,
     *,
+    model: FittedModel | None = None,
     forecast: Forecast | None = None,
     standard: Standard | None = None,
     seed: int = 0,
 ) -> Card:
     """Backtests of 1-day and 10-day forecasts, and the `coverage` gate. The arguments are those of `evaluate`."""
-    standard = choose_standard(standard, forecast is not None)
+    if model is not None and forecast is not None:
+        raise SynthError("pass either model or forecast: a model makes its own forecasts")
+    standard = choose_standard(standard, has_forecast=forecast is not None, has_model=model is not None)
+    if model is not None:
+        rows, symbols = training_returns(train)
+        check_model(model, rows.shape[1], symbols)
     train, holdout = real_returns(train, holdout)
     paths = synthetic_windows(paths, train, seed)
+    if isinstance(model, Forecaster):
+        forecast = model_forecast(model, train, holdout, seed)
     horizons = [days for days in DRAWS if forecast is not None or days <= paths.shape[1]]
     walks = {days: walk(paths, train, holdout, forecast, days) for days in horizons}
     daily = walks[1]

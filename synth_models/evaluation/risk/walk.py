@@ -1,16 +1,13 @@
 """The walk through the holdout: each day's forecast, reduced to the few numbers that tests need."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import repeat
 
 import numpy as np
 
-from synth_models.errors import SynthError
+from synth_models.evaluation.risk.forecasts import Forecast, checked_draws
 from synth_models.evaluation.risk.losses import LEVEL, crps, fz0, var_es
-
-Forecast = Callable[[Iterable[int], int, int], Iterator[np.ndarray]]
-"""`forecast(origins, paths, horizon)` yields for each origin i the draws that follow the first i holdout days."""
 
 DRAWS = {1: 10_000, 10: 2_000}
 """Draws for one forecast, by its horizon in days."""
@@ -64,7 +61,7 @@ def walk(paths: np.ndarray, train: np.ndarray, holdout: np.ndarray, forecast: Fo
     if forecast is None:
         laws: Iterable[np.ndarray] = repeat(_thin(_ordered(series(_totals(paths, horizon)))), len(origins))
     else:
-        forecasts = _checked(forecast, origins, horizon, train.shape[1])
+        forecasts = checked_draws(forecast, origins, DRAWS[horizon], horizon, train.shape[1])
         laws = (_ordered(series(np.einsum("pda->pa", draws))) for draws in forecasts)
     # An outcome takes a random place among the draws that tie with it, as when a price does not move.
     days, places = [], np.random.default_rng(0).random(len(origins))
@@ -99,17 +96,3 @@ def _thin(law: np.ndarray) -> np.ndarray:
     """At most 10,000 draws, each the mean of its neighbours in rank, which leaves every ES as it was."""
     edges = np.linspace(0, law.shape[1], min(law.shape[1], DRAWS[1]) + 1).astype(int)
     return (np.add.reduceat(law, edges[:-1], axis=1, dtype=np.float64) / np.diff(edges)).astype(np.float32)
-
-
-def _checked(forecast: Forecast, origins: range, horizon: int, assets: int) -> Iterator[np.ndarray]:
-    if not callable(forecast):
-        raise SynthError(f"forecast must be a function of (origins, paths, horizon), not a {type(forecast).__name__}")
-    shape, forecasts = (DRAWS[horizon], horizon, assets), iter(forecast(origins, DRAWS[horizon], horizon))
-    for origin in origins:
-        if (draws := next(forecasts, None)) is None:
-            raise SynthError(f"the forecast stopped before holdout day {origin}; it must yield draws for every origin")
-        if np.shape(draws) != shape:
-            raise SynthError(f"the forecast must yield draws shaped {list(shape)}, not {list(np.shape(draws))}")
-        if not np.isfinite(draws).all():
-            raise SynthError(f"the forecast for holdout day {origin} holds missing or infinite values")
-        yield np.asarray(draws)
