@@ -12,7 +12,8 @@ from mlflow.pyfunc import PyFuncModel, PythonModel, PythonModelContext
 
 import synth_models as sm
 from synth_models.errors import unknown
-from synth_models.models.stepwise import History, Stepwise
+from synth_models.models.capabilities import Capability
+from synth_models.models.stepwise import History
 from synth_models.scenarios.amounts import read_shock
 
 
@@ -47,7 +48,7 @@ class Scenarios(PythonModel):
         request = params | asked
         moves = read_shock(request["shock"], symbols)
         request["shock"] = {name: np.log1p(move) for name, move in moves.items()}
-        if history is None and isinstance(self.generator, Stepwise):
+        if history is None and self.generator.can(Capability.HISTORY):
             history = History.FITTED
         return self.generator.sample(**request, history=history)
 

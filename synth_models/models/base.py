@@ -15,8 +15,10 @@ from synth_models.data.sequences import Sequences
 from synth_models.digests import digest
 from synth_models.errors import SynthError, unknown
 from synth_models.files import Arrays, nest, write_arrays
+from synth_models.models.capabilities import Capability
 from synth_models.models.monitor import Monitor
 from synth_models.models.settings import Settings, number
+from synth_models.models.stress import Stress
 
 MIN_WINDOWS = 100
 MAX_SEED = 2**32 - 1
@@ -51,6 +53,11 @@ class Generator(ABC):
     quick: ClassVar[dict[str, Any]] = {}
     """The smoke budget: a ceiling on each of these settings."""
     uses_gpu: ClassVar[bool] = False
+    capabilities: ClassVar[frozenset[Capability]] = frozenset()
+    """What it can do beyond drawing paths from anywhere in the training period."""
+
+    alternatives: Callable[[Capability], list[str]] | None = None
+    """Gives the names of the models with a capability, which a refusal suggests. The registry supplies it."""
 
     settings: Any
     scaler: Scaler
@@ -89,6 +96,19 @@ class Generator(ABC):
     def range_bounded(self) -> bool:
         """Whether no draw can leave the range of the training rows because the output is a sigmoid."""
         return False
+
+    @classmethod
+    def can(cls, capability: Capability) -> bool:
+        """Whether the model has a capability, such as `Capability.HISTORY`."""
+        return capability in cls.capabilities
+
+    def require(self, capability: Capability, job: str | None = None) -> None:
+        """Raise a SynthError that names the models with `capability`, unless this one has it.
+
+        `job` completes "garch cannot ...", in place of the capability's own words.
+        """
+        if not self.can(capability):
+            raise self.refusal(job or capability.value, capability)
 
     @abstractmethod
     def _train(self, data: Sequences, monitor: Monitor) -> Arrays: ...
@@ -155,6 +175,7 @@ class Generator(ABC):
         history: Any = None,
         volatility: float = 1.0,
         shock: Mapping[Any, float] | None = None,
+        stress: Stress | None = None,
         seed: int = 0,
     ) -> Iterator[np.ndarray]:
         """Paths in chunks [some paths, horizon, assets] of bounded size. They follow the last row of `history`, or
@@ -166,26 +187,22 @@ class Generator(ABC):
         """
         days, rng = self._request(1, horizon, seed)
         paths, size = number("paths", paths, int, 1, MAX_PATHS), max(1, CHUNK_VALUES // (days * self.assets))
-        draw = self._source(history, volatility, shock)
+        draw = self._source(history, _one_stress(stress, volatility, shock))
         return (draw(min(size, paths - done), days, rng) for done in range(0, paths, size))
 
-    def _source(self, history: Any, volatility: float, shock: Mapping[Any, float] | None) -> Draw:
+    def _source(self, history: Any, stress: Stress) -> Draw:
         """Check a start and its stress, and give what draws from there in real units."""
-        if shock:
-            raise self.refusal("take a shock", "_shocked")
-        if volatility != 1:
-            raise self.refusal("scale its volatility", "_scale_volatility")
+        for capability in stress.needs:
+            self.require(capability)
         if history is not None:
-            raise self.refusal("continue a history")
+            self.require(Capability.HISTORY)
         return lambda paths, horizon, rng: self.scaler.inverse(self._draw(paths, horizon, rng))
 
-    def refusal(self, job: str, method: str = "_rollout") -> SynthError:
-        """The error for a job that only the stepwise models with a `method` of their own can do."""
-        from synth_models.models.registry import model_class, stepwise_models
-        from synth_models.models.stepwise import Stepwise
-
-        able = [name for name in stepwise_models() if getattr(model_class(name), method) != getattr(Stepwise, method)]
-        return SynthError(f"{self.name} cannot {job}; these can: {', '.join(able)}")
+    def refusal(self, job: str, capability: Capability = Capability.HISTORY) -> SynthError:
+        """The error for a job that needs a capability which this model lacks."""
+        if self.alternatives is None:
+            return SynthError(f"{self.name} cannot {job}")
+        return SynthError(f"{self.name} cannot {job}; these can: {', '.join(self.alternatives(capability))}")
 
     @property
     def weights_digest(self) -> str:
@@ -213,3 +230,15 @@ class Generator(ABC):
             raise self.refusal(f"reach {days} days, since it learns windows of {self.max_horizon}")
         number("paths", paths, int, 1, MAX_SAMPLE_VALUES // (days * self.assets))
         return days, np.random.default_rng(number("seed", seed, int, 0, MAX_SEED))
+
+
+def _one_stress(stress: Stress | None, volatility: float, shock: Mapping[Any, float] | None) -> Stress:
+    """The stress of a request, which gives it either whole or as keywords."""
+    from_keywords = Stress(volatility, {} if shock is None else shock)
+    if stress is None:
+        return from_keywords
+    if not isinstance(stress, Stress):
+        raise SynthError(f"stress must be a Stress, such as Stress(volatility=2), not {stress!r}")
+    if from_keywords:
+        raise SynthError("pass either stress, or volatility and shock, not both")
+    return stress

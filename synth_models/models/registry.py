@@ -8,8 +8,8 @@ from synth_models.data.scalers import restore_scaler
 from synth_models.errors import SynthError, unknown
 from synth_models.files import read_arrays, unnest
 from synth_models.models.base import Generator, Stored
+from synth_models.models.capabilities import Capability
 from synth_models.models.migrations import MIGRATIONS
-from synth_models.models.stepwise import Stepwise
 
 # Cheapest first, which is the order in which a grid runs. A module is imported when its model is first asked for.
 MODELS = {
@@ -32,13 +32,16 @@ def model_class(name: str) -> type[Generator]:
     return getattr(import_module(f"synth_models.models.{module}"), attribute)
 
 
-def stepwise_models() -> list[str]:
-    return [name for name in MODELS if issubclass(model_class(name), Stepwise)]
+def models_that_can(capability: Capability) -> list[str]:
+    """The names of the registered models with a capability."""
+    return [name for name in MODELS if model_class(name).can(capability)]
 
 
 def create(name: str, *, seed: int = 0, device: str | None = None, **settings: Any) -> Generator:
     """An unfitted generator. Networks train on `device`: by default CUDA when present, otherwise the CPU."""
-    return model_class(name)(name, seed, device, **settings)
+    model = model_class(name)(name, seed, device, **settings)
+    model.alternatives = models_that_can
+    return model
 
 
 def load(path: str | Path) -> Generator:

@@ -1,23 +1,21 @@
 """Generators that go one day at a time, and so can continue a history to any horizon, as it is or under stress."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from synth_models.data.returns import as_matrix
 from synth_models.data.sequences import Sequences
-from synth_models.errors import SynthError, unknown
+from synth_models.errors import SynthError
 from synth_models.models.base import Draw, Generator
+from synth_models.models.capabilities import Capability
 from synth_models.models.settings import number
+from synth_models.models.stress import Stress
 from synth_models.models.units import check_units, usual_moves
-
-MAX_VOLATILITY = 10
-MAX_SHOCK = 5  # a log return: a fall of 99.3%
 
 
 class History(Enum):
@@ -29,8 +27,10 @@ class Stepwise(Generator):
     """A subclass writes `_filter` and `_rollout`, and its `_train` gives two sets of states among the weights:
     "starts" [count, ...], which stand for the training period, and "last" [1, ...], which follows its last row.
 
-    It offers a kind of stress by overriding `_scale_volatility` or `_shocked`.
+    To offer a stress, it adds `VOLATILITY` to `capabilities` and writes `_scale_volatility`, or `SHOCK` and `_shocked`.
     """
+
+    capabilities = frozenset({Capability.HISTORY})
 
     @abstractmethod
     def _filter(self, rows: np.ndarray) -> Any:
@@ -42,7 +42,7 @@ class Stepwise(Generator):
 
     def _scale_volatility(self, state: np.ndarray, factor: float) -> np.ndarray:
         """The state [1, ...] after which every asset's next day is `factor` times as volatile."""
-        raise self.refusal("scale its volatility", "_scale_volatility")
+        raise NotImplementedError
 
     def _shocked(
         self, state: np.ndarray, known: dict[int, float], paths: int, horizon: int, rng: np.random.Generator
@@ -64,19 +64,18 @@ class Stepwise(Generator):
         starts = self.weights["starts"]
         return self._rollout(starts, rng.integers(len(starts), size=paths), horizon, rng)
 
-    def _source(self, history: Any, volatility: float, shock: Mapping[Any, float] | None) -> Draw:
-        factor = number("volatility", volatility, float, 1 / MAX_VOLATILITY, MAX_VOLATILITY)
-        fixed = self._columns({} if shock is None else shock)
+    def _source(self, history: Any, stress: Stress) -> Draw:
+        fixed = stress.shock_by_column(self.symbols, self.assets)
         if history is None:
-            if factor != 1 or fixed:
+            if stress:
                 raise SynthError("a stress starts from a day: pass the returns up to it as history")
-            return super()._source(None, 1, None)
-        if fixed and type(self)._shocked is Stepwise._shocked:
-            raise self.refusal("take a shock", "_shocked")
+            return super()._source(None, stress)
+        for capability in stress.needs:
+            self.require(capability)
         states = self.weights["last"] if history is History.FITTED else self._states(history)
         state = states[-1:].copy()
-        if factor != 1:
-            state = self._scale_volatility(state, factor)
+        if stress.volatility != 1:
+            state = self._scale_volatility(state, stress.volatility)
         day = self.scaler.transform(np.array([[fixed.get(asset, 0.0) for asset in range(self.assets)]]))[0]
         known = {asset: day[asset] for asset in fixed}
 
@@ -113,20 +112,3 @@ class Stepwise(Generator):
             raise SynthError(f"the history has {rows.shape[1]} assets, and {self.name} was fitted on {self.assets}")
         check_units(rows, self.weights, self.symbols or symbols)
         return rows
-
-    def _columns(self, shock: Mapping[Any, float]) -> dict[int, float]:
-        """The shock by column number."""
-        if not isinstance(shock, Mapping):
-            raise SynthError(f"shock must map assets to log returns, such as {{'GE': -0.2}}, not {shock!r}")
-        fixed = {}
-        for asset, value in shock.items():
-            if isinstance(asset, Integral) or not self.symbols:
-                column = number("a shocked column", asset, int, 0, self.assets - 1)
-            elif asset in self.symbols:
-                column = self.symbols.index(asset)
-            else:
-                raise unknown("symbol", str(asset), self.symbols)
-            if column in fixed:
-                raise SynthError(f"the shock names column {column} twice")
-            fixed[column] = number(f"the shock to {asset}, a log return,", value, float, -MAX_SHOCK, MAX_SHOCK)
-        return dict(sorted(fixed.items()))

@@ -6,9 +6,9 @@ import pytest
 import torch
 
 import synth_models as sm
+from synth_models.models.capabilities import Capability
 from synth_models.models.monitor import Monitor
-from synth_models.models.registry import MODELS, model_class, stepwise_models
-from synth_models.models.stepwise import Stepwise
+from synth_models.models.registry import MODELS, model_class, models_that_can
 
 
 class Recorder(Monitor):
@@ -88,7 +88,7 @@ def test_one_asset_works(model, returns):
 
 
 def test_a_history_is_continued_or_refused_by_naming_the_models_that_can(model, returns):
-    if not isinstance(model, Stepwise):
+    if not model.can(Capability.HISTORY):
         with pytest.raises(sm.SynthError, match=r"cannot continue a history.*garch"):
             model.sample(8, history=returns)
         return
@@ -99,7 +99,7 @@ def test_a_history_is_continued_or_refused_by_naming_the_models_that_can(model, 
 
 
 def test_a_forecast_sees_no_row_past_its_origin(model, returns):
-    if not isinstance(model, Stepwise):
+    if not model.can(Capability.HISTORY):
         assert not hasattr(model, "forecast")
         return
     walked = next(model.forecast(returns, [700], 8, horizon=5, seed=0))
@@ -151,7 +151,7 @@ def test_ten_year_paths_are_bounded_or_refused(on_awkward, awkward):
     assert (np.abs(paths).max((0, 1)) < 10 * np.abs(awkward).max(0)).all()
 
 
-@pytest.mark.parametrize("name", stepwise_models())
+@pytest.mark.parametrize("name", models_that_can(Capability.HISTORY))
 def test_a_halt_in_the_history_leaves_the_volatility_about_as_it_was(name, returns):
     model = fit(name, returns)
     halted = returns.copy()

@@ -15,6 +15,7 @@ import numpy as np
 
 from synth_models.data.sequences import Sequences
 from synth_models.files import Arrays
+from synth_models.models.capabilities import Capability
 from synth_models.models.monitor import Monitor
 from synth_models.models.stepwise import Stepwise
 
@@ -42,6 +43,7 @@ class Parameters(NamedTuple):
 
 class Garch(Stepwise):
     version = 2
+    capabilities = Stepwise.capabilities | {Capability.VOLATILITY}
 
     def _train(self, data: Sequences, monitor: Monitor) -> Arrays:
         sizes = np.abs(self.scaler.inverse(data.rows))

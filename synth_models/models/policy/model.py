@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 from synth_models.data.sequences import Sequences
 from synth_models.digests import digest
 from synth_models.files import Arrays, unnest
+from synth_models.models.capabilities import Capability
 from synth_models.models.monitor import Monitor
 from synth_models.models.policy import stale
 from synth_models.models.policy.base import Policy, batch_last
@@ -23,6 +24,7 @@ BLOCK = 24_000  # assets x paths that are rolled out together, so that their sta
 class PolicyModel(Stepwise):
     """A generator that samples a policy, which sees returns in standard units whatever the scaler."""
 
+    capabilities = Stepwise.capabilities | {Capability.SHOCK}
     view: ClassVar[type[Policy]]
 
     @abstractmethod

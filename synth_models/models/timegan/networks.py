@@ -3,15 +3,19 @@
 import math
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from synth_models.kernels import Stack
+from synth_models.files import Arrays
+from synth_models.kernels import Stack, reproducible
 from synth_models.models.timegan.settings import TimeGANSettings
+from synth_models.models.training import load_state
 
 SPARE_NOISE = 6  # daily draws beyond one for each asset
 REGIMES = 4  # draws that last a whole window
 PERSISTENCE = 0.9  # of a spell of volatility, from one day to the next
+DRAW_VALUES = 2**20  # latent values drawn at a time, which bounds the memory that sampling needs beside its result
 
 
 class UniformNoise(nn.Module):
@@ -79,3 +83,19 @@ class Networks(nn.Module):
         if self.cfg.evidence == "returns":
             latents = torch.cat([latents, 2 * latents.abs() - 1], 2)
         return self.discriminator(latents, frozen=frozen)
+
+
+@reproducible()
+@torch.no_grad()
+def draw_windows(weights: Arrays, cfg: TimeGANSettings, shape: tuple[int, int, int], seed: int) -> np.ndarray:
+    """Scaled windows of `shape` [paths, horizon, assets] from trained networks, on the CPU."""
+    paths, horizon, assets = shape
+    rng = torch.Generator().manual_seed(seed)
+    nets = Networks(assets, cfg, rng)
+    load_state(nets, weights)
+    drawn = np.empty(shape)
+    chunk_size = max(1, DRAW_VALUES // (horizon * max(nets.generator.hidden, assets)))
+    for start in range(0, paths, chunk_size):
+        chunk = drawn[start : start + chunk_size]
+        chunk[:] = nets.recover(nets.generate(len(chunk), horizon, rng)).numpy()
+    return drawn

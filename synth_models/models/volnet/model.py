@@ -10,6 +10,7 @@ from synth_models.data.sequences import Sequences
 from synth_models.errors import SynthError
 from synth_models.files import Arrays
 from synth_models.models import settings
+from synth_models.models.capabilities import Capability
 from synth_models.models.monitor import Monitor
 from synth_models.models.policy.base import batch_last
 from synth_models.models.policy.model import PolicyModel
@@ -32,6 +33,7 @@ class VolnetSettings(settings.Settings):
 class Volnet(PolicyModel):
     Settings = VolnetSettings
     version = 5
+    capabilities = PolicyModel.capabilities | {Capability.VOLATILITY}
     quick: ClassVar[dict[str, Any]] = {"steps": 50}
     view = VolnetPolicy
 
