@@ -4,6 +4,9 @@ The limits come from the training returns and the number of days tested. The tes
 breaches that come in a row, or on all assets at once, never fare better than scattered ones.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
@@ -11,28 +14,50 @@ import numpy as np
 from synth_models.errors import SynthError
 from synth_models.evaluation.card import Check
 from synth_models.evaluation.noise import block_length, long_run_variance, placements
-from synth_models.evaluation.risk.backtests import breach_limits
+from synth_models.evaluation.risk.backtests import BASEL_LEVEL, breach_limits
 from synth_models.evaluation.risk.losses import LEVEL
-from synth_models.evaluation.risk.walk import LEVELS, Series
+from synth_models.evaluation.risk.series import BOOK_GROUPS, GROUPS, Series
+from synth_models.evaluation.risk.var_backtest import is_breach
 
 Standard = Literal["conditional", "unconditional"]
 """What a correct forecast is. A conditional one is right on each day, so its breaches are independent over time. An
 unconditional one is right over the long run, and its breaches cluster as the extremes of the training days do."""
 
-GROUPS = {"assets": np.s_[:, :-2], "long_only": np.s_[:, -2:-1], "long_short": np.s_[:, -1:]}
-WORDS = {"assets": "single assets", "long_only": "the equal-weight book", "long_short": "the long-short book"}
-EVENTS = {
-    "breaches_99": (0.01, 2, "the 99% VaR of {} is breached"),
-    "breaches_975": (LEVEL, 1.5, "the 97.5% VaR of {} is breached"),
-    "outside_80": (0.2, 1.5, "the central 80% forecast of {} is missed"),
-}
-"""What the gate counts: how often each should happen, and the factor by which that may be off."""
-SIZE = 1e-4
-"""The chance of a false alarm on one side of one count, as for the Basel red zone."""
+GATE_SIZE = 1e-4
+"""The probability of a false alarm on one side of one count, as for the Basel red zone."""
+BAND_SIZE = 0.025
+"""The same for the 95% band that a card shows beside each rate."""
 QUARTER = 60
 MAX_QUARTER_BREACHES = 9
 """Ten breaches of a 99% VaR put a whole year in the Basel red zone. Independent ones come that close together in
 fewer than one in a million ten-year holdouts."""
+
+
+@dataclass(frozen=True)
+class Event:
+    """A kind of outcome whose rate the gate tests."""
+
+    name: str
+    """The start of the metrics' names."""
+    happened: Callable[[np.ndarray], np.ndarray]
+    """Where it happened, from the probability integral transform."""
+    rate: float
+    """How often it happens under a correct forecast."""
+    tolerance: float
+    """The factor by which the rate may be off, however many days are tested: no model of a market is exact."""
+    words: str
+    """With a format field for the group's words."""
+
+
+def _outside_central_80(pit: np.ndarray) -> np.ndarray:
+    return np.abs(pit - 0.5) > 0.4
+
+
+EVENTS = (
+    Event("breaches_99", partial(is_breach, level=BASEL_LEVEL), BASEL_LEVEL, 2, "the 99% VaR of {} is breached"),
+    Event("breaches_975", partial(is_breach, level=LEVEL), LEVEL, 1.5, "the 97.5% VaR of {} is breached"),
+    Event("outside_80", _outside_central_80, 0.2, 1.5, "the central 80% forecast of {} is missed"),
+)
 
 
 def choose_standard(standard: Standard | None, has_forecast: bool, has_model: bool) -> Standard:
@@ -51,39 +76,54 @@ def choose_standard(standard: Standard | None, has_forecast: bool, has_model: bo
     return standard
 
 
-def events(pit: np.ndarray) -> dict[str, np.ndarray]:
-    """Where each of `EVENTS` happened, from the probability integral transform [days, series]."""
-    return dict(zip(EVENTS, (pit < LEVELS[0], pit < LEVELS[1], np.abs(pit - 0.5) > 0.4), strict=True))
-
-
 def coverage_checks(
-    train: np.ndarray, days: int, draws: int, standard: Standard
+    train: np.ndarray, days: int, path_days: int, standard: Standard
 ) -> tuple[list[Check], dict[str, tuple[float, float]]]:
-    """The gate's checks of the rates over `days` holdout days, and each rate's 95% band.
+    """The gate's checks of the one-day rates, and each rate's 95% band by its metric's name.
 
-    A correct forecast's count is taken as binomial on `days` / design effect independent days. The unconditional
-    standard tests the law behind the paths, so it adds the noise of knowing that law from `draws` days of them.
+    A correct forecast's count is taken as binomial on `days` / design effect independent days.
+
+    Args:
+        train: The training returns [days, assets], on which the design effect is measured.
+        days: The number of holdout days.
+        path_days: The number of days in all the scored paths. The unconditional standard tests the law behind the
+            paths, so it adds the noise of knowing that law from this many days.
+        standard: What a correct forecast is.
     """
-    tested = days if standard == "conditional" else 1 / (1 / days + 1 / draws)
-    ranks = np.column_stack([1 - placements(series, series) for series in Series.of(train)(train).T])
-    checks, bands = [], {}
-    for event, hits in events(ranks).items():
-        level, factor, words = EVENTS[event]
-        for group, columns in GROUPS.items():
-            name = f"{event}_1d_{group}"
-            effective_days = tested / _design_effect(hits[columns], standard)
-            low, high = breach_limits(level, effective_days, SIZE)
-            bands[name] = breach_limits(level, effective_days, 0.025)
-            low, high = min(low, level / factor), max(high, level * factor)
-            if low > 0:  # half a breach fails the same counts as any less, and does not print as a limit of zero
-                low = max(low, 0.5 / (days * hits[columns].shape[1]))
-            sentence = f"{words.format(WORDS[group])} on {{:.2%}} of days"
-            checks.append(Check("coverage", name, low, high, sentence))
+    tested_days = days if standard == "conditional" else 1 / (1 / days + 1 / path_days)
+    training_pit = _empirical_pit(Series.from_training(train).returns(train))
+    checks = []
+    bands = {}
+    for event in EVENTS:
+        training_hits = event.happened(training_pit)
+        for group in GROUPS:
+            metric = f"{event.name}_1d_{group.name}"
+            hits = training_hits[:, group.columns]
+            effective_days = tested_days / _design_effect(hits, standard)
+            low, high = _rate_limits(event, effective_days, outcomes=days * hits.shape[1])
+            words = event.words.format(group.words) + " on {:.2%} of days"
+            checks.append(Check("coverage", metric, low, high, words))
+            bands[metric] = breach_limits(event.rate, effective_days, BAND_SIZE)
     if standard == "conditional":
-        for book in ("long_only", "long_short"):
-            sentence = f"the 99% VaR of {WORDS[book]} is breached {{:.0f}} times within {QUARTER} days"
-            checks.append(Check("coverage", f"worst_quarter_1d_{book}", 0, MAX_QUARTER_BREACHES, sentence))
+        for book in BOOK_GROUPS:
+            words = f"the 99% VaR of {book.words} is breached {{:.0f}} times within {QUARTER} days"
+            checks.append(Check("coverage", f"worst_quarter_1d_{book.name}", 0, MAX_QUARTER_BREACHES, words))
     return checks, bands
+
+
+def _empirical_pit(returns: np.ndarray) -> np.ndarray:
+    """The share of its own series [days, series] that lies below each return, ties counting half."""
+    return np.column_stack([1 - placements(series, series) for series in returns.T])
+
+
+def _rate_limits(event: Event, effective_days: float, outcomes: int) -> tuple[float, float]:
+    """The lowest and highest rate that pass, among `outcomes` outcomes: the wider of the noise and the tolerance."""
+    low, high = breach_limits(event.rate, effective_days, GATE_SIZE)
+    low = min(low, event.rate / event.tolerance)
+    high = max(high, event.rate * event.tolerance)
+    if low > 0:  # half a breach fails the same counts as any less, and does not print as a limit of zero
+        low = max(low, 0.5 / outcomes)
+    return low, high
 
 
 def _design_effect(hits: np.ndarray, standard: Standard) -> float:
@@ -91,12 +131,13 @@ def _design_effect(hits: np.ndarray, standard: Standard) -> float:
 
     Both standards count the dependence between series on one day. Only the unconditional counts that between days.
     """
-    share = hits.mean(1)
-    rate = share.mean()
+    daily_share = hits.mean(1)
+    rate = daily_share.mean()
     if not 0 < rate < 1:
         return 1.0
-    bernoulli = rate * (1 - rate)
-    variance = max(share.var(), bernoulli / hits.shape[1])
+    bernoulli_variance = rate * (1 - rate)
+    variance_if_independent = bernoulli_variance / hits.shape[1]
+    variance = max(daily_share.var(), variance_if_independent)
     if standard == "unconditional":
-        variance = max(variance, long_run_variance(share, block_length(len(share))))
-    return variance / bernoulli
+        variance = max(variance, long_run_variance(daily_share, block_length(len(daily_share))))
+    return variance / bernoulli_variance

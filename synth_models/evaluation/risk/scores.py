@@ -1,4 +1,4 @@
-"""VaR and ES out of time: forecasts walk through the holdout without refitting, and meet what happened."""
+"""The scorecard's risk section: VaR and ES forecasts of the holdout, as metrics and the `coverage` gate."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,15 +9,14 @@ from synth_models.errors import SynthError
 from synth_models.evaluation.card import Card, judge
 from synth_models.evaluation.inputs import real_returns, synthetic_windows, training_returns
 from synth_models.evaluation.risk import backtests
-from synth_models.evaluation.risk.coverage import GROUPS, QUARTER, Standard, choose_standard, coverage_checks, events
+from synth_models.evaluation.risk.coverage import EVENTS, QUARTER, Standard, choose_standard, coverage_checks
 from synth_models.evaluation.risk.forecasts import FittedModel, Forecast, Forecaster, check_model, model_forecast
-from synth_models.evaluation.risk.losses import LEVEL
-from synth_models.evaluation.risk.walk import DRAWS, LEVELS, Walk, walk
+from synth_models.evaluation.risk.series import BOOKS, GROUPS, RANKED
+from synth_models.evaluation.risk.walk import DRAWS, Walk, walk
 from synth_models.files import Arrays
 
-RANKED = np.s_[:, :-1]
-"""The series in `fz0` and `crps`: each asset and the equal-weight book."""
 PIT_BINS = 20
+"""Of the PIT's histogram: more show the tails better, and are noisier."""
 
 
 def risk(
@@ -30,7 +29,10 @@ def risk(
     standard: Standard | None = None,
     seed: int = 0,
 ) -> Card:
-    """Backtests of 1-day and 10-day forecasts, and the `coverage` gate. The arguments are those of `evaluate`."""
+    """Backtest 1-day and 10-day VaR and ES through the holdout, without refitting, and judge the `coverage` gate.
+
+    The arguments are those of `evaluate`. Without forecasts, the 10-day scores need paths of ten days.
+    """
     if model is not None and forecast is not None:
         raise SynthError("pass either model or forecast: a model makes its own forecasts")
     standard = choose_standard(standard, has_forecast=forecast is not None, has_model=model is not None)
@@ -38,60 +40,82 @@ def risk(
         rows, symbols = training_returns(train)
         check_model(model, rows.shape[1], symbols)
     train, holdout = real_returns(train, holdout)
-    paths = synthetic_windows(paths, train, seed)
+    windows = synthetic_windows(paths, train, seed)
     if isinstance(model, Forecaster):
         forecast = model_forecast(model, train, holdout, seed)
-    horizons = [days for days in DRAWS if forecast is not None or days <= paths.shape[1]]
-    walks = {days: walk(paths, train, holdout, forecast, days) for days in horizons}
-    daily = walks[1]
-    metrics = {"fz0": daily.fz0[RANKED].mean(), "crps": daily.crps[RANKED].mean(), "conditional": forecast is not None}
-    metrics["conditional_standard"] = standard == "conditional"
-    details: Arrays = {}
-    for days, result in walks.items():
-        table = _per_series(result, basel=days == 1)
-        details |= {f"{name}_{days}d": values for name, values in table.items()}
-        metrics[f"kupiec_power_{days}d"] = backtests.kupiec_power(len(result.outcomes), LEVELS[0])
-        for group, columns in GROUPS.items():
-            metrics |= {f"{name}_{days}d_{group}": _pool(name, values[columns[1]]) for name, values in table.items()}
 
-    checks, bands = coverage_checks(train, len(holdout), paths[..., 0].size, standard)
+    window_count, window_days, _ = windows.shape
+    horizons = [horizon for horizon in DRAWS if forecast is not None or horizon <= window_days]
+    walks = {horizon: walk(windows, train, holdout, forecast, horizon) for horizon in horizons}
+    daily = walks[1]
+    metrics = {
+        "fz0": daily.at_975.fz0[:, RANKED].mean(),
+        "crps": daily.crps[:, RANKED].mean(),
+        "conditional": forecast is not None,
+        "conditional_standard": standard == "conditional",
+    }
+    details: Arrays = {}
+    for horizon, result in walks.items():
+        scores = _scores_by_series(result)
+        if horizon == 1:
+            scores |= _basel_scores(result.at_99.breaches)
+        details |= {f"{name}_{horizon}d": values for name, values in scores.items()}
+        metrics[f"kupiec_power_{horizon}d"] = backtests.kupiec_power(len(result.crps), result.at_99.level)
+        for group in GROUPS:
+            for name, values in scores.items():
+                metrics[f"{name}_{horizon}d_{group.name}"] = _pooled(name, values[group.columns])
+
+    checks, bands = coverage_checks(train, len(holdout), window_count * window_days, standard)
     card = judge(metrics, checks)
     reasons = {gate: f"by the {standard} standard, {reason}" for gate, reason in card.reasons.items()}
-    details |= {
-        "daily_fz0": daily.fz0[RANKED].mean(1),
-        "daily_crps": daily.crps[RANKED].mean(1),
-        "book_returns": daily.outcomes[:, -2:],
-        "book_var": daily.var[:, :, -2:],
-        "pit_histogram": np.histogram(daily.pit[RANKED], PIT_BINS, (0, 1), density=True)[0],
-    }
-    return replace(card, bands=bands, details=details, reasons=reasons)
+    return replace(card, bands=bands, details=details | _daily_details(daily), reasons=reasons)
 
 
-def _per_series(result: Walk, basel: bool) -> dict[str, np.ndarray]:
-    days, hits = len(result.outcomes), events(result.pit)
-    rare = hits["breaches_99"]
-    table = {event: happened.mean(0) for event, happened in hits.items()} | {
-        "var_99": -result.var[0].mean(0),
-        "es_975": -result.es[1].mean(0),
-        "fz0": result.fz0.mean(0),
+def _scores_by_series(result: Walk) -> Arrays:
+    """Each score [series], by the start of its metrics' names. VaR and ES are shown as positive losses."""
+    at_99, at_975 = result.at_99, result.at_975
+    rates = {event.name: event.happened(at_975.pit).mean(0) for event in EVENTS}
+    return rates | {
+        "var_99": -at_99.var.mean(0),
+        "es_975": -at_975.es.mean(0),
+        "fz0": at_975.fz0.mean(0),
         "crps": result.crps.mean(0),
-        "kupiec_p": backtests.kupiec(rare.sum(0), days, LEVELS[0]),
-        "christoffersen_p": backtests.christoffersen(rare),
-        "es_z2": backtests.acerbi_szekely(result.outcomes, result.var[1], result.es[1], LEVEL),
-        "es_test_p": backtests.du_escanciano(result.pit, LEVEL),
-        "pit_distance": backtests.uniformity(result.pit),
+        "kupiec_p": at_99.kupiec_p,
+        "christoffersen_p": at_99.christoffersen_p,
+        "es_z2": at_975.es_z2,
+        "es_test_p": at_975.es_test_p,
+        "pit_distance": backtests.uniformity(at_975.pit),
     }
-    if basel:
-        year = min(days, backtests.BASEL_DAYS)
-        yearly = backtests.window_breaches(rare, year)
-        table["worst_quarter"] = backtests.window_breaches(rare, QUARTER).max(0)
-        table["basel_zone"] = backtests.basel_zone(yearly[-1], year)
-        table["worst_basel_zone"] = backtests.basel_zone(yearly.max(0), year)
-    return table
 
 
-def _pool(name: str, values: np.ndarray) -> float:
+def _basel_scores(breaches: np.ndarray) -> Arrays:
+    """The scores [series] that count the breaches [days, series] of a one-day 99% VaR in rolling windows."""
+    year = min(len(breaches), backtests.BASEL_DAYS)
+    by_year = backtests.window_breaches(breaches, year)
+    return {
+        "worst_quarter": backtests.window_breaches(breaches, QUARTER).max(0),
+        "basel_zone": backtests.basel_zone(by_year[-1], year),
+        "worst_basel_zone": backtests.basel_zone(by_year.max(0), year),
+    }
+
+
+def _daily_details(daily: Walk) -> Arrays:
+    """What the tests between models and the figures read."""
+    at_99, at_975 = daily.at_99, daily.at_975
+    pit_density, _ = np.histogram(at_975.pit[:, RANKED], PIT_BINS, (0, 1), density=True)
+    return {
+        "daily_fz0": at_975.fz0[:, RANKED].mean(1),
+        "daily_crps": daily.crps[:, RANKED].mean(1),
+        "book_returns": at_975.outcomes[:, BOOKS],
+        "book_var": np.stack([at_99.var[:, BOOKS], at_975.var[:, BOOKS]]),
+        "pit_histogram": pit_density,
+    }
+
+
+def _pooled(name: str, values: np.ndarray) -> float:
     """One number for a group: the least p-value with Bonferroni's correction, the worst case, or the mean."""
     if name.endswith("_p"):
         return min(1, values.min() * len(values))
-    return values.max() if name.endswith(("zone", "quarter")) else values.mean()
+    if name.endswith(("zone", "quarter")):
+        return values.max()
+    return values.mean()

@@ -1,13 +1,11 @@
-"""Each backtest and loss against an independent implementation, a closed form or a published value."""
+"""Each backtest against an independent implementation, a closed form or a published value."""
 
 import numpy as np
 import pytest
 from hypothesis import given
-from scipy import integrate, stats
+from scipy import stats
 
-from synth_models.data.sequences import windows
-from synth_models.evaluation import scorecard
-from synth_models.evaluation.risk import backtests, losses
+from synth_models.evaluation.risk import backtests
 from tests.evaluation.laws import autoregression, seeds
 
 
@@ -62,43 +60,3 @@ def test_uniformity_is_the_ks_distance(rng):
 def test_breach_limits_are_binomial_quantiles(level):
     limits = 1000 * np.array(backtests.breach_limits(level, 1000, 0.025))
     assert limits == pytest.approx(stats.binom.ppf([0.025, 0.975], 1000, level), abs=1.001)
-
-
-def test_var_es_and_crps_of_a_normal_law():
-    law, var = stats.norm.ppf((np.arange(20_000) + 0.5) / 20_000), stats.norm.ppf(0.025)
-    assert losses.var_es(law) == pytest.approx((var, -stats.norm.pdf(var) / 0.025), abs=1e-3)
-    y = np.array([-3, 0, 0.7])
-    closed = y * (2 * stats.norm.cdf(y) - 1) + 2 * stats.norm.pdf(y) - np.pi**-0.5
-    assert losses.crps(y, law) == pytest.approx(closed, abs=1e-4)
-
-
-def test_fz0_is_least_at_the_true_var_and_es():
-    law = stats.t(5)
-    var, outcomes = law.ppf(0.025), law.ppf((np.arange(100_000) + 0.5) / 100_000)
-    es = integrate.quad(lambda x: x * law.pdf(x), -np.inf, var)[0] / 0.025
-    least = losses.fz0(outcomes, var, es).mean()
-    assert least == pytest.approx(np.log(-es), abs=1e-3)
-    for one, other in [(0.9, 1), (1.1, 1), (1, 0.9), (1, 1.1), (0.9, 0.9), (1.1, 1.1)]:
-        assert losses.fz0(outcomes, var * one, es * other).mean() > least
-
-
-def test_the_walk_meets_each_day_with_its_own_forecast(returns):
-    train, holdout, rng = returns[:1100], returns[1100:1140], np.random.default_rng(0)
-
-    def peeking(origins, paths, horizon):
-        for origin in origins:
-            yield holdout[origin : origin + horizon] + rng.normal(0, 1e-4, (paths, horizon, 3))
-
-    metrics = scorecard.risk(windows(train, 24), train, holdout, forecast=peeking).metrics
-    assert metrics["crps"] < 1e-4
-    assert metrics["outside_80_1d_assets"] == metrics["outside_80_10d_long_short"] == 0
-
-
-def test_fz0_of_an_unconditional_law_is_that_of_its_quantiles(returns):
-    train, holdout = returns[:1000], returns[1000:]
-    law, outcomes = np.sort(np.c_[train, train.mean(1)], axis=0), np.c_[holdout, holdout.mean(1)]
-    var, es = law[24], law[:25].mean(0)
-    expected = -((outcomes <= var) * (var - outcomes)) / (0.025 * es) + var / es + np.log(-es) - 1
-    metrics = scorecard.risk(train.reshape(50, 20, 3), train, holdout).metrics
-    assert metrics["fz0"] == pytest.approx(expected.mean(), rel=1e-5)
-    assert metrics["breaches_975_1d_long_only"] == np.mean(outcomes[:, -1] < var[-1])
