@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from pipelines.cli.scenarios import Json, show_table
+from pipelines.cli.printing import show_table
+from pipelines.cli.scenarios import Json
 from synth_models.errors import SynthError
 
 

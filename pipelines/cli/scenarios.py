@@ -1,22 +1,22 @@
 """Commands that put a model to work, and that trace and score files of scenarios."""
 
-import json
-import math
 import warnings
-from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option, echo
 
+from pipelines.cli.printing import evaluation_json, risk_json, show_evaluation, show_json, show_risk
 from synth_models.errors import SynthError
-from synth_models.wording import count, some
+from synth_models.wording import count
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # these load numpy, which `synth --help` does without
     from pipelines.market import Market
-    from pipelines.market.portfolio_risk import Record, Risk
+    from synth_models.scenarios.market import Risk
+
+CHART_START = 100
+"""The portfolio's value today, on the fan chart."""
 
 Model = Annotated[str | None, Option(help="A cell's fit, as garch or garch:7 for seed 7.  [default: the champion]")]
 AsOf = Annotated[str | None, Option(metavar="DATE", help="Start from the last close on or before this day.")]
@@ -41,9 +41,10 @@ def sample(
     seed: Seed = 0,
 ) -> None:
     """Write dated paths of returns and prices, from the last close on."""
-    market = _market(shock, model=model, as_of=as_of, volatility=volatility, calendar=calendar)
+    market = _open_market(shock, model=model, as_of=as_of, volatility=volatility, calendar=calendar)
     written = market.write(out, paths, horizon, seed)["scenarios"]
-    echo(f"{market}\nDates: {written['dates']}, by the calendar {written['calendar']}.")
+    echo(market)
+    echo(f"Dates: {written['dates']}, by the calendar {written['calendar']}.")
     echo(f"Wrote {count(paths, 'path')} x {count(horizon, 'day')} x {count(len(market.symbols), 'asset')} to {out}.")
 
 
@@ -64,7 +65,7 @@ def risk(
     """Give a portfolio's VaR and ES, where they come from, and the model's record on it."""
     if chart and chart.suffix.lower() != ".png":
         raise SynthError(f"--chart must end in .png, not {chart.name}")
-    market = _market(shock, model=model, as_of=as_of, volatility=volatility)
+    market = _open_market(shock, model=model, as_of=as_of, volatility=volatility)
     result = market.risk(", ".join(weights), horizon, level=level, paths=paths, seed=seed, backtest=backtest)
     notes = list(result.notes)
     try:
@@ -74,14 +75,12 @@ def risk(
             raise
         notes.append(f"No fan chart, since the project cannot be written ({error.strerror}): --chart names a place.")
     if as_json:
-        numbers = asdict(
-            result, dict_factory=lambda pairs: {k: v for k, v in pairs if k not in ("values", "daily_fz0")}
-        )
-        return _show_json(numbers | {"notes": notes, "chart": chart} | market.lineage())
-    echo("\n".join([str(market), *notes]))
-    _show_risk(result)
-    if result.backtest:
-        _show_record(result.backtest)
+        show_json(risk_json(result) | {"notes": notes, "chart": chart} | market.lineage())
+        return
+    echo(market)
+    for note in notes:
+        echo(note)
+    show_risk(result)
     if chart:
         echo(f"\nFan chart: {chart}")
 
@@ -97,25 +96,13 @@ def evaluate(
 ) -> None:
     """Score scenarios made elsewhere against the project's prices."""
     from pipelines import outside
-    from synth_models.evaluation.card import GATES, HEADLINE
 
     names = symbols.split(",") if symbols else None
     result = outside.evaluate(file, values=values, symbols=names, out=out, seed=seed, networks=networks)
-    card = result.card
     if as_json:
-        metrics = {name: value if math.isfinite(value) else None for name, value in card.metrics.items()}
-        scores = {"passed": card.passed, "gates": card.gates, "reasons": card.reasons, "metrics": metrics}
-        return _show_json(scores | {"symbols": result.symbols, "notes": result.notes, "report": result.report})
-    echo("{:,} paths x {:,} days of {}.".format(*result.shape[:2], some(result.symbols)))
-    echo("\n".join([f"Training: {result.data.train}. Holdout: {result.data.holdout}.", *result.notes]))
-    bands = {name: "{:.3f} to {:.3f}".format(*band) for name, band in card.bands.items()}
-    shown = [name for name in HEADLINE if name in card.metrics]  # one-day paths have no dynamics
-    scored = [(HEADLINE[name], f"{card.metrics[name]:.4f}", bands.get(name, "")) for name in shown]
-    show_table(("score", "value", "noise"), scored)
-    echo()
-    for gate, fault in GATES.items():
-        echo(f"  {gate:<15}{'pass' if card.gates[gate] else f'FAIL, {fault}: {card.reasons[gate]}'}")
-    echo(f"\nPasses {sum(card.gates.values())} of {len(GATES)} gates. Report: {result.report}")
+        show_json(evaluation_json(result))
+    else:
+        show_evaluation(result)
 
 
 def lineage(
@@ -125,10 +112,14 @@ def lineage(
     """Trace a file or a run back to its source files, digests, settings, seed and code."""
     from pipelines.lineage import outline, trace
 
-    _show_json(trace(target)) if as_json else echo("\n".join(outline(trace(target))))
+    chain = trace(target)
+    if as_json:
+        show_json(chain)
+    else:
+        echo("\n".join(outline(chain)))
 
 
-def _market(shock: list[str] | None, **options: Any) -> "Market":
+def _open_market(shock: list[str] | None, **options: Any) -> "Market":
     from pipelines.market import Caveat, Market
 
     with warnings.catch_warnings(action="ignore", category=Caveat):  # the market prints them with itself
@@ -136,53 +127,18 @@ def _market(shock: list[str] | None, **options: Any) -> "Market":
 
 
 def _write_chart(market: "Market", risk: "Risk", path: Path) -> Path:
+    """Draw the fan of the portfolio's value, with the VaR and the ES marked."""
     from synth_models.evaluation.report.figures import fan_figure
     from synth_models.files import atomic
 
-    title = f"The portfolio from 100 on {market.day}, under {market.choice.name}"
-    if market.stressed:
+    title = f"The portfolio from {CHART_START} on {market.day}, under {market.calibration.name}"
+    if market.stress:
         title += ", stressed"
     if market.in_sample:
         title += " (in sample)"
-    tail = {"VaR": risk.var.value, "ES": risk.es.value}
-    marks = {f"{risk.level * 100:g}% {name}, {loss:.1%}": 100 * (1 - loss) for name, loss in tail.items()}
+    marks = {}
+    for name, loss in (("VaR", risk.var.value), ("ES", risk.es.value)):
+        marks[f"{risk.level * 100:g}% {name}, {loss:.1%}"] = CHART_START * (1 - loss)
     with atomic(path) as scratch:
-        scratch.write_bytes(fan_figure(100 * risk.values, title, marks))
+        scratch.write_bytes(fan_figure(CHART_START * risk.values, title, marks))
     return path
-
-
-def _show_risk(risk: "Risk") -> None:
-    days = count(risk.horizon, "day")
-    echo(f"\nLoss over {days} at {risk.level * 100:g}%, as a share of capital, from {risk.paths:,} paths:")
-    var, es = risk.var, risk.es
-    rows = [(name, weight, var.contributions[name], es.contributions[name]) for name, weight in risk.weights.items()]
-    rows.append(("portfolio", sum(risk.weights.values()), var.value, es.value))
-    texts = [(name, f"{weight:.1%}", f"{at:.3%}", f"{beyond:.3%}") for name, weight, at, beyond in rows]
-    show_table(("", "weight", "VaR", "ES"), [*texts, ("Monte Carlo error", "", f"{var.error:.3%}", f"{es.error:.3%}")])
-
-
-def _show_record(record: "Record") -> None:
-    echo(f"\nBacktest of this portfolio's 1-day forecasts, {record.start} to {record.end}, by fits on earlier days:")
-    rows = []
-    for name, test in record.tests.items():
-        tests = (f"{value:.3f}" for value in (test.kupiec_p, test.christoffersen_p, test.es_test_p, test.fz0))
-        rows.append((name, f"{test.days:,}", f"{test.breaches:,}", f"{test.expected:.1f}", *tests))
-    show_table(("", "days", "breaches", "expected", "Kupiec p", "clustering p", "ES test p", "FZ0"), rows)
-    name, baseline = next(iter(record.tests)), list(record.tests)[-1]
-    if comparison := record.against_baseline:
-        verdict = "better than" if comparison.difference < 0 else "worse than"
-        verdict = verdict if comparison.p_value < 0.05 else "not told apart from"
-        echo(f"\nBy FZ0, lower being better, {name} is {verdict} {baseline} (p = {comparison.p_value:.3f}).")
-    if baseline not in record.runs:
-        echo(f"The project has no {baseline} fit on the same rows, so one was made for this backtest alone.")
-
-
-def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    echo()
-    for first, *rest in (header, *rows):
-        echo("  ".join(["", first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip())
-
-
-def _show_json(content: dict[str, Any]) -> None:
-    echo(json.dumps(content, indent=2, default=str))

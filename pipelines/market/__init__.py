@@ -1,43 +1,50 @@
 """A project's model, started from one day's close: what `synth sample` and `synth risk` draw from."""
 
-import math
 import warnings
-from collections.abc import Iterator
 from datetime import date
-from functools import cached_property
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from pipelines.lineage import Chain, describe_code, describe_fit
+from pipelines.lineage import describe_code, describe_fit
 from pipelines.market import serving
-from pipelines.market.portfolio_risk import Risk, portfolio_risk
 from pipelines.project.folder import Project
 from pipelines.project.provenance import versions
+from pipelines.project.references import FitRef
 from pipelines.tracking.weights import load_model
 from synth_models.data.sources import would_read
 from synth_models.errors import SynthError
-from synth_models.models.stepwise import Stepwise
-from synth_models.scenarios.amounts import Amounts, read_shock
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from synth_models.scenarios.calendars import Calendar
-
-MAX_LOG_MOVE = 600  # beyond which a price is no longer a float
+from synth_models.evaluation.ranking import BASELINE
+from synth_models.scenarios import market
+from synth_models.scenarios.amounts import Amounts
+from synth_models.scenarios.track_record import NoBacktest, Validation
 
 
 class Caveat(UserWarning):
     """The scenarios can be used, but are not those of a validated model, out of sample, on the latest prices."""
 
 
-class Market:
-    """The champion, or the cell that `model` names, from the last close on or before `as_of`.
+class Market(market.Market):
+    """Scenarios and risk from a project's champion, continued from a day's close, as it is or under a stress.
 
-    `volatility` multiplies every asset's volatility on the first day. `shock` fixes some assets' first-day moves, as
-    simple returns: `{"GE": -0.2}` or `"GE=-20%"`. `calendar` is an exchange's code, or "weekdays".
+    `returns`, `stream`, `table` and `write` give paths; `risk` gives a portfolio's VaR and ES; `lineage` traces them.
+
+    Args:
+        project: The project's folder. By default, the one that holds the working directory.
+        model: A cell's fit in place of the champion, as "garch", or "garch:7" for seed 7.
+        as_of: Start from the last close on or before this day, with weights that saw no later day if there are any.
+            By default, from the latest close.
+        volatility: Multiplies every asset's volatility on the first day; from 0.1 to 10.
+        shock: Fixes some assets' first-day simple returns, as `{"GE": -0.2}` or `"GE=-20%"`. The other assets are
+            drawn given them.
+        calendar: An exchange's code, such as "XLON", or "weekdays". By default, the one that fits the prices' dates.
+
+    Attributes:
+        symbols: The assets, in the order of the last axis of every array.
+        day: The day of the close from which paths start.
+        history: The real log returns up to that day.
+        in_sample: Whether the model learned from later days.
+        caveats: What a user of these scenarios should know. Each is also raised as a `Caveat` warning.
     """
 
     def __init__(
@@ -51,154 +58,88 @@ class Market:
         calendar: str | None = None,
     ) -> None:
         self.project = Project.open(project)
-        choice = serving.choose(self.project, model)
-        self.model = load_model(self.project, choice.fit)
-        self.symbols = self.model.symbols or ()
-        self.data, caveats = serving.latest_data(self.project, choice.fit, self.symbols)
-        real = self.project.store.returns(self.data.train, self.data.holdout)
-        self.history = serving.history(serving.columns(real, self.symbols), as_of)
-        self.day: date = self.history.dates[-1].item()
-        self.choice = choice.starting(self.day)
-        if self.choice.fit != choice.fit:
-            self.model = load_model(self.project, self.choice.fit)
-        self.conditional = isinstance(self.model, Stepwise)
-        self.as_of, self.volatility, self._calendar = as_of, volatility, calendar
-        self.shock = {} if shock is None else read_shock(shock, self.symbols)
-        self.stressed, self.in_sample = bool(self.shock or volatility != 1), self.choice.trained_to > self.day
-        self.caveats = self.choice.caveats + caveats
-        if not self.conditional:
-            if as_of is not None:
-                raise self.model.refusal("start from a past date")
-            self.caveats.append(
-                f"{self.choice.name} cannot continue a history: its paths are unconditional, and take nothing from "
-                "the latest days but the last close."
-            )
+        latest = serving.choose(self.project, model)
+        generator = load_model(self.project, latest.fit)
+        symbols = generator.symbols or ()
+        self.data, data_caveats = serving.latest_data(self.project, latest.fit, symbols)
+        returns = self.project.store.returns(self.data.train, self.data.holdout).select(symbols)
+
+        self.choice = latest.starting(market.start_day(returns, as_of))
+        if self.choice.fit != latest.fit:
+            generator = load_model(self.project, self.choice.fit)
+        calibration = market.Calibration(
+            name=self.choice.name,
+            role=self.choice.role,
+            model=generator,
+            trained_to=self.choice.trained_to,
+            returns=returns,
+            read_prices=partial(self.project.store.prices, self.data.prices),
+            caveats=(*self.choice.caveats, *data_caveats),
+        )
+        super().__init__(calibration, as_of=as_of, volatility=volatility, shock=shock, calendar=calendar)
         for caveat in self.caveats:
             warnings.warn(caveat, Caveat, stacklevel=2)
 
-    def __repr__(self) -> str:
-        choice, asked = self.choice, self.as_of and str(self.day) not in str(self.as_of)
-        stress = [f"{name} {move * 100:+.4g}%" for name, move in self.shock.items()]
-        stress += [f"volatility x {self.volatility:g}"] * (self.volatility != 1)
-        lines = [
-            f"Model: {choice.name} ({choice.role}), trained on days up to {choice.trained_to}.",
-            f"Start: the close of {self.day}{f', the last on or before {self.as_of}' * bool(asked)}.",
-        ]
-        lines += [f"Stress on the first day: {', '.join(stress)}."] * bool(stress)
-        return "\n".join(lines + [f"Caveat: {caveat}" for caveat in self.caveats])
-
-    @cached_property
-    def closes(self) -> dict[str, float]:
-        """The prices from which paths start."""
-        closes = dict(self._prices.filter(timestamp=self.day).select("symbol", "adj_close").iter_rows())
-        return {name: closes[name] for name in self.symbols}
-
-    @cached_property
-    def calendar(self) -> "Calendar":
-        from synth_models.scenarios.calendars import find_calendar
-
-        days, priced = np.unique(self._prices["timestamp"].to_numpy(), return_counts=True)
-        return find_calendar(days[priced > len(self.symbols) / 2], self._calendar)
-
-    def dates(self, horizon: int) -> np.ndarray:
-        """The trading days that follow the start."""
-        return self.calendar.after(np.datetime64(self.day), horizon)
-
-    def returns(self, paths: int, horizon: int, seed: int = 0) -> np.ndarray:
-        """Daily log returns [paths, horizon, symbols]."""
-        return self.model.sample(paths, horizon, **self._options(seed))
-
-    def stream(self, paths: int, horizon: int, seed: int = 0) -> Iterator[np.ndarray]:
-        """The same paths, in chunks of bounded size."""
-        return map(self._finite, self.model.stream(paths, horizon, **self._options(seed)))
-
-    def table(self, paths: int, horizon: int, seed: int = 0) -> "pl.DataFrame":
-        """The same paths, with the columns path, step, date, symbol, log_return and price."""
-        import polars as pl
-
-        return pl.concat(self._tables(iter([self._finite(self.returns(paths, horizon, seed))]), self.dates(horizon)))
-
     def write(self, out: str | Path, paths: int, horizon: int, seed: int = 0) -> dict[str, Any]:
-        """Stream that table to a .parquet or .csv file. Gives the lineage that goes with it."""
-        from synth_models.scenarios.writer import check_room, write_scenarios
+        """Stream `table` to the .parquet or .csv file `out`, in bounded memory. Gives the lineage that goes with it.
 
-        chunks, dates = self.stream(paths, horizon, seed), self.dates(horizon)
+        It refuses to write over the project's prices, or where the file would be read as prices.
+        """
         out = Path(out).expanduser()
-        spare_prices(self.project, out)
-        check_room(out, int(paths), int(horizon), self.symbols)
-        request = {"paths": int(paths), "horizon": int(horizon), "seed": int(seed), "symbols": list(self.symbols)}
-        request |= {"dates": f"{dates[0]} to {dates[-1]}", "calendar": self.calendar.describe(dates)}
-        write_scenarios(out, self._tables(chunks, dates), chain := self.lineage(request))
-        return chain
-
-    def risk(
-        self,
-        weights: Amounts,
-        horizon: int = 10,
-        *,
-        level: float | str = 0.975,
-        paths: int | None = None,
-        seed: int = 0,
-        backtest: bool = True,
-    ) -> Risk:
-        """VaR and ES of a portfolio that is held for `horizon` days. `weights` are shares of capital by symbol."""
-        return portfolio_risk(self, weights, horizon, level, paths, seed, backtest)
+        if would_read(self.project.config.data, self.project.root, out):
+            raise SynthError(f"{out.resolve()} is where the project reads its prices: write somewhere else")
+        return super().write(out, paths, horizon, seed)
 
     def lineage(self, request: dict[str, Any] | None = None) -> dict[str, Any]:
-        """The caveats, the start and the model, back to their source files."""
-        return _lineage(self, request or {})
+        """What a file of these paths carries: the caveats, the `request`, the start and the model, to their sources.
 
-    @cached_property
-    def _prices(self) -> "pl.DataFrame":
-        prices = self.project.store.prices(self.data.prices)
-        return prices.filter(prices["symbol"].is_in(self.symbols))
+        It is read from the store, so that sampling needs no MLflow.
+        """
+        lineage = super().lineage(request)
+        lineage["scenarios"] |= describe_code(versions())
+        lineage["start"]["sources"] = self.project.store.origin(self.data.prices)["sources"]
+        lineage["model"] |= _describe_choice(self.choice)
+        return lineage
 
-    def _options(self, seed: int) -> dict[str, Any]:
-        shock = {name: math.log1p(move) for name, move in self.shock.items()}
-        history = self.history if self.conditional else None
-        return {"history": history, "volatility": self.volatility, "shock": shock, "seed": seed}
-
-    def _tables(self, chunks: Iterator[np.ndarray], dates: np.ndarray) -> Iterator["pl.DataFrame"]:
-        from synth_models.scenarios.writer import long_tables
-
-        return long_tables(chunks, dates, self.symbols, np.array(list(self.closes.values())))
-
-    def _finite(self, chunk: np.ndarray) -> np.ndarray:
-        if not np.abs(chunk.sum(1)).max() < MAX_LOG_MOVE:
-            raise SynthError(f"paths of {self.choice.name} explode within {chunk.shape[1]:,} days: ask for fewer days")
-        return chunk
-
-
-def spare_prices(project: Project, out: Path) -> None:
-    """Refuse to write over the project's prices, or where the file would be read as prices."""
-    if would_read(project.config.data, project.root, out):
-        raise SynthError(f"{out.resolve()} is where the project reads its prices: write somewhere else")
+    def _validation(self) -> Validation:
+        """The fit that was validated, which never saw the holdout, and the project's baseline on the same rows."""
+        if not self.choice.validated_by:
+            raise NoBacktest("the fits that validated this version were purged from MLflow")
+        name, validated = self.choice.name, self.choice.validated_by[0]
+        runs = {name: validated.run_id}
+        baseline = None
+        baseline_fit = _baseline_fit(self.project, validated)
+        if name != BASELINE and baseline_fit:
+            runs[BASELINE] = baseline_fit.run_id
+            baseline = load_model(self.project, baseline_fit)
+        store, rows = self.project.store, validated.data.train
+        train = store.returns(rows) if store.holds("returns", rows.digest) else None
+        return Validation(name, load_model(self.project, validated), rows.end, train, baseline, runs)
 
 
-def _lineage(market: Market, request: Chain) -> Chain:
-    """What a file of the market's paths carries. It is read from the store, so that sampling needs no MLflow."""
-    choice, store = market.choice, market.project.store
+def _baseline_fit(project: Project, fit: FitRef) -> FitRef | None:
+    """A fit of the baseline that learned from the same rows as `fit`, if the project has one."""
+    for candidate in serving.fits(project, BASELINE).values():
+        if candidate.data.train == fit.data.train:
+            return candidate
+    return None
+
+
+def _describe_choice(choice: serving.Choice) -> dict[str, Any]:
+    """The fit's run, identity, code and training rows, and the runs that validated it."""
     fit = choice.fit
-    start = {
-        "as_of": market.as_of and str(market.as_of),
-        "day": str(market.day),
-        "closes": market.closes,
-        "conditional": market.conditional,
-        "in_sample": market.in_sample,
-        "volatility": float(market.volatility),
-        "shock": market.shock,
-        "history_digest": market.history.digest,
-        "sources": store.origin(market.data.prices)["sources"],
-    }
-    rows = {
+    train = {
         "digest": fit.fields["train_digest"],
         "start": str(choice.spans[0].start),
         "end": str(choice.trained_to),
         "days": sum(span.days for span in choice.spans),
+        "sources": fit.sources,
     }
-    model: Chain = {"name": choice.name, "role": choice.role, "run_id": fit.run_id}
-    model |= describe_fit(fit.fit_id, fit.weights_digest, fit.fields) | describe_code(fit.code)
-    model["data"] = {"train": rows | {"sources": fit.sources}}
+    described: dict[str, Any] = {"run_id": fit.run_id}
+    described |= describe_fit(fit.fit_id, fit.weights_digest, fit.fields)
+    described |= describe_code(fit.code)
+    described["data"] = {"train": train}
     if choice.leaderboard_run_id:
-        model |= {"validated_by": [fit.run_id for fit in choice.validated_by], "leaderboard": choice.leaderboard_run_id}
-    return {"caveats": market.caveats, "scenarios": request | describe_code(versions()), "start": start, "model": model}
+        described["validated_by"] = [validating.run_id for validating in choice.validated_by]
+        described["leaderboard"] = choice.leaderboard_run_id
+    return described

@@ -1,1 +1,1 @@
-"""From paths of returns to work: trading dates, tables of prices, and the risk of a portfolio."""
+"""A fitted model at work: paths from a day's close, their dates and files, and the risk of a portfolio."""

@@ -3,141 +3,136 @@
 VaR, ES and contributions are losses, as shares of today's capital: a positive one is money lost.
 """
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from synth_models.errors import SynthError
-from synth_models.evaluation.risk.losses import fz0, var_es
-from synth_models.models.base import Generator
+from synth_models.evaluation.risk.losses import tail_count
 from synth_models.models.settings import number
-from synth_models.models.stepwise import Stepwise
 
-LEAST_TAIL = 10  # draws beyond the VaR
-MAX_OUTCOMES = 10**8  # paths x holdings
-SIMULATED_VALUES = 3_000_000  # paths x days x assets, unless the paths are given
-BACKTEST_VALUES = 15_000_000  # draws x days x assets
-FAN_VALUES = 2_000_000  # paths x days that are kept for a chart
-UNCONDITIONAL_DRAWS = 100_000
+LEAST_TAIL = 10
+"""The fewest draws beyond the VaR. With fewer, the ES and the Monte Carlo errors are mostly noise."""
+MAX_LOSSES = 10**8
+"""Paths x holdings, which are in memory at once: 800 MB."""
+DEFAULT_VALUES = 3_000_000
+"""Paths x days x assets that are drawn by default. More take longer, and lower the Monte Carlo error."""
+DEFAULT_PATHS = (5_000, 100_000)
+"""The range in which the default number of paths stays, however long or wide they are."""
+FAN_VALUES = 2_000_000
+"""Paths x days of the portfolio's value that are kept for a chart. More smooth its quantiles, and take memory."""
+NEAR_VAR = 2
+"""Draws within this many standard errors of the VaR count as near it. More lower the noise of the VaR's error and
+contributions, and add bias."""
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """A VaR or an ES, as a share of capital that is lost."""
+
     value: float
     error: float
     """Its Monte Carlo standard error."""
     contributions: dict[str, float]
-    """Each holding's mean loss where the portfolio loses that much. They add up to the value."""
+    """Euler's allocation: each holding's mean loss where the portfolio loses that much. They add up to the value."""
 
 
-@dataclass(frozen=True)
-class Backtest:
-    """One-day forecasts of a portfolio's VaR and ES, against what happened."""
-
-    days: int
-    draws: int
-    breaches: int
-    expected: float
-    kupiec_p: float
-    christoffersen_p: float
-    es_test_p: float
-    fz0: float
-    daily_fz0: np.ndarray = field(repr=False)
+class Simulation(NamedTuple):
+    var: Estimate
+    es: Estimate
+    values: np.ndarray
+    """The portfolio's value [some paths, days + 1] along the first paths, from 1 today."""
 
 
 @dataclass(frozen=True, eq=False)
 class Portfolio:
     weights: Mapping[str, float]
+    """Shares of capital by symbol, negative if short. The rest is cash, at no interest."""
 
     def profits(self, log_returns: np.ndarray, symbols: Sequence[str]) -> np.ndarray:
-        """Each holding's profit [..., holdings], from the log returns [..., symbols] since it was bought."""
-        held = log_returns.take([symbols.index(name) for name in self.weights], axis=-1)
-        return np.expm1(held, out=held) * list(self.weights.values())
+        """Each holding's profit w (exp(r) - 1) [..., holdings], from log returns r [..., symbols] since the start."""
+        columns = [symbols.index(name) for name in self.weights]
+        held = log_returns.take(columns, axis=-1)
+        simple_returns = np.expm1(held, out=held)
+        return simple_returns * list(self.weights.values())
 
-    def path_count(self, paths: int | None, values_a_path: int, level: float) -> int:
-        """The checked number of paths; by default, as many as take a moment."""
-        least = _least_draws(level)
-        if paths is None:
-            return max(least, int(np.clip(round(SIMULATED_VALUES // values_a_path, -3), 5_000, 100_000)))
-        return number("paths", paths, int, least, MAX_OUTCOMES // len(self.weights))
+    def returns(self, log_returns: np.ndarray, symbols: Sequence[str]) -> np.ndarray:
+        """The portfolio's simple return [...], from log returns [..., symbols] since the start."""
+        return self.profits(log_returns, symbols).sum(-1)
 
-    def simulate(
-        self, chunks: Iterable[np.ndarray], symbols: Sequence[str], level: float
-    ) -> tuple[Estimate, Estimate, np.ndarray]:
-        """VaR and ES at the end of paths that come in chunks, and the value [paths, days + 1] along the first ones."""
-        ends, values, room = [], [], FAN_VALUES
+    def path_count(self, paths: int | None, values_per_path: int, confidence: float) -> int:
+        """The checked number of paths; by default, as many whole thousands as take a moment to draw."""
+        least = least_draws(confidence)
+        if paths is not None:
+            return number("paths", paths, int, least, MAX_LOSSES // len(self.weights))
+        affordable = round(DEFAULT_VALUES // values_per_path, -3)
+        return max(least, int(np.clip(affordable, *DEFAULT_PATHS)))
+
+    def simulate(self, chunks: Iterable[np.ndarray], symbols: Sequence[str], confidence: float) -> Simulation:
+        """VaR and ES at the end of paths, which come in chunks of daily log returns [some paths, days, symbols]."""
+        final_profits = []
+        kept_returns: list[np.ndarray] = []
         for chunk in chunks:
-            ends.append(self.profits(chunk.sum(1), symbols))
-            if room > 0:
-                values.append(self.profits(chunk.cumsum(1), symbols).sum(2))
-                room -= values[-1].size
-        var, es = self.tail(-np.concatenate(ends), level)
-        return var, es, 1 + np.pad(np.concatenate(values), [(0, 0), (1, 0)])
+            final_profits.append(self.profits(chunk.sum(1), symbols))
+            if sum(kept.size for kept in kept_returns) < FAN_VALUES:
+                kept_returns.append(self.returns(chunk.cumsum(1), symbols))
+        var, es = self.tail(-np.concatenate(final_profits), confidence)
+        from_today = np.pad(np.concatenate(kept_returns), [(0, 0), (1, 0)])
+        return Simulation(var, es, 1 + from_today)
 
-    def tail(self, losses: np.ndarray, level: float) -> tuple[Estimate, Estimate]:
-        """VaR and ES from independent draws of each holding's loss [draws, holdings], allocated by Euler's rule."""
-        total, chance = losses.sum(1), 1 - level
-        order = np.argsort(-total, kind="stable")
-        worst = total[order]
-        beyond = int(np.ceil(round(chance * len(total), 9)))
-        var = worst[beyond - 1]
-        # The number of draws beyond the true VaR is binomial, so two of its deviations either way span four errors.
-        deviation = np.sqrt(len(total) * chance * level)
-        reach = min(round(2 * deviation), beyond - 1)
-        near = order[beyond - 1 - reach : beyond + reach]
-        var_error = np.ptp(total[near]) * deviation / (2 * reach)
-        es_error = np.maximum(total - var, 0).std() / (chance * np.sqrt(len(total)))
-        # Each holding's loss near the VaR, regressed on the total. The slopes add up to 1, and so the fits to the VaR.
-        centred = total[near] - total[near].mean()
-        slopes = centred @ (losses[near] - losses[near].mean(0)) / (centred @ centred or 1)
-        at_var = losses[near].mean(0) + slopes * (var - total[near].mean())
-        return (
-            self._estimate(var, var_error, at_var),
-            self._estimate(worst[:beyond].mean(), es_error, losses[order[:beyond]].mean(0)),
-        )
+    def tail(self, losses: np.ndarray, confidence: float) -> tuple[Estimate, Estimate]:
+        """VaR and ES from independent draws of each holding's loss [draws, holdings], allocated by Euler's rule.
 
-    def backtest(self, model: Generator, returns: np.ndarray, first: int, level: float, draws: int) -> Backtest:
-        """Forecast each day of `returns` from row `first` on, with the weights restored daily and no refitting.
-
-        The columns of `returns` are the model's symbols. A model that cannot condition forecasts one law every day.
+        With k = ceil((1 - confidence) draws), VaR is the k-th largest total loss, and ES the mean of the largest k.
         """
-        from synth_models.evaluation.risk import backtests
+        total = losses.sum(1)
+        worst_first = np.argsort(-total, kind="stable")
+        in_tail = tail_count(1 - confidence, len(total))
+        var = self._var(losses, total, worst_first, in_tail, confidence)
+        es = self._es(losses, total, worst_first[:in_tail], confidence)
+        return var, es
 
-        assert model.symbols
-        outcomes, chance = self.profits(returns[first:], model.symbols).sum(1), 1 - level
-        if isinstance(model, Stepwise):
-            days = model.forecast(returns, range(first, len(returns)), draws, 1, model.seed)
-            laws: Iterable[np.ndarray] = (np.sort(self.profits(day[:, 0], model.symbols).sum(1)) for day in days)
-        else:
-            chunks = model.stream(draws := UNCONDITIONAL_DRAWS, 1, seed=model.seed)
-            profits = np.concatenate([self.profits(chunk[:, 0], model.symbols).sum(1) for chunk in chunks])
-            laws = [np.sort(profits)] * len(outcomes)
-        rows = [(*var_es(law, chance), law.searchsorted(y) / draws) for law, y in zip(laws, outcomes, strict=True)]
-        var, es, pit = np.array(rows).T
-        if (es >= 0).any():
-            raise SynthError(f"{model.name} forecasts no loss for this portfolio, so its ES cannot be backtested")
-        hits, losses = outcomes < var, fz0(outcomes, var, es, chance)
-        return Backtest(
-            days=len(hits),
-            draws=draws,
-            breaches=int(hits.sum()),
-            expected=chance * len(hits),
-            kupiec_p=float(backtests.kupiec(hits.sum(), len(hits), chance)),
-            christoffersen_p=float(backtests.christoffersen(hits)),
-            es_test_p=float(backtests.du_escanciano(pit, chance)),
-            fz0=float(losses.mean()),
-            daily_fz0=losses,
-        )
+    def _var(
+        self, losses: np.ndarray, total: np.ndarray, worst_first: np.ndarray, in_tail: int, confidence: float
+    ) -> Estimate:
+        """A holding's contribution is E[its loss | total = VaR], by regression on the total among the nearest draws."""
+        rank = in_tail - 1
+        var = total[worst_first[rank]]
 
-    def _estimate(self, value: float, error: float, parts: np.ndarray) -> Estimate:
-        return Estimate(float(value), float(error), dict(zip(self.weights, parts.tolist(), strict=True)))
+        # The number of draws beyond the true VaR is binomial. Its deviation, times the loss per rank, is the error.
+        rank_deviation = np.sqrt(len(total) * (1 - confidence) * confidence)
+        reach = min(round(NEAR_VAR * rank_deviation), rank)
+        near = worst_first[rank - reach : rank + reach + 1]
+        near_total, near_losses = total[near], losses[near]
+        error = np.ptp(near_total) * rank_deviation / (2 * reach)
+
+        # The slopes add up to 1, so the fitted losses add up to the VaR. Where all totals tie, the means already do.
+        mean_total, mean_losses = near_total.mean(), near_losses.mean(0)
+        centred_total = near_total - mean_total
+        sum_of_squares = centred_total @ centred_total
+        slopes = centred_total @ (near_losses - mean_losses) / (sum_of_squares or 1)
+        return self._estimate(var, error, mean_losses + slopes * (var - mean_total))
+
+    def _es(self, losses: np.ndarray, total: np.ndarray, tail: np.ndarray, confidence: float) -> Estimate:
+        """A holding's contribution is E[its loss | total >= VaR]. `tail` numbers the draws from the worst to the VaR.
+
+        ES = VaR + E[max(total - VaR, 0)] / (1 - confidence), and its error is that of this mean.
+        """
+        excess = np.maximum(total - total[tail[-1]], 0)
+        error = excess.std() / ((1 - confidence) * np.sqrt(len(total)))
+        return self._estimate(total[tail].mean(), error, losses[tail].mean(0))
+
+    def _estimate(self, value: float, error: float, contributions: np.ndarray) -> Estimate:
+        by_symbol = dict(zip(self.weights, contributions.tolist(), strict=True))
+        return Estimate(float(value), float(error), by_symbol)
 
 
-def backtest_draws(values_a_draw: int, level: float) -> int:
-    """Draws for each day's forecast: fewer as days and assets grow, down to what the level needs."""
-    return max(_least_draws(level), int(np.clip(BACKTEST_VALUES // values_a_draw // 1000 * 1000, 1_000, 10_000)))
+def least_draws(confidence: float) -> int:
+    """The fewest draws that put `LEAST_TAIL` of them beyond the VaR.
 
-
-def _least_draws(level: float) -> int:
-    return int(np.ceil(round(LEAST_TAIL / (1 - level), 6)))
+    >>> least_draws(0.975), least_draws(0.999)
+    (400, 10000)
+    """
+    return math.ceil(round(LEAST_TAIL / (1 - confidence), 6))  # rounded, since 1 - confidence is inexact
