@@ -15,15 +15,23 @@ from synth_models.errors import SynthError
 from synth_models.evaluation.literature.scorers import discriminative_score, predictive_score
 
 WINDOW = 24
+"""The paper's, in rows."""
 MIN_ROWS = 200
+"""Fewer leave the scorers too few windows to test on."""
+SINE_FEATURES = 5
+SINE_RANGE = 0.1
+"""The greatest frequency and phase, in radians, as in the authors' code."""
 SCORES = {"discriminative": discriminative_score, "predictive": predictive_score}
 
 
 def sines(count: int = 10_000, seed: int = 0) -> Sequences:
-    """Windows of five independent sine waves, with frequencies and phases uniform on (0, 0.1), moved into [0, 1]."""
-    frequency, phase = np.random.default_rng(seed).uniform(0, 0.1, (2, count, 1, 5))
+    """The paper's Sines set: `count` windows [24, 5] of (sin(frequency t + phase) + 1) / 2.
+
+    Each window and feature has its own frequency and phase, uniform on (0, 0.1).
+    """
+    frequency, phase = np.random.default_rng(seed).uniform(0, SINE_RANGE, (2, count, 1, SINE_FEATURES))
     waves = (np.sin(frequency * np.arange(WINDOW)[:, None] + phase) + 1) / 2
-    return Sequences(waves.reshape(-1, 5), WINDOW, stride=WINDOW)
+    return Sequences(waves.reshape(-1, SINE_FEATURES), WINDOW, stride=WINDOW)
 
 
 def read_table(path: str | Path) -> Sequences:
@@ -40,12 +48,19 @@ def read_table(path: str | Path) -> Sequences:
 def paper_scores(
     data: Sequences, generate: Callable[[Sequences], np.ndarray], repeats: int = 10
 ) -> dict[str, tuple[float, float]]:
-    """Each score's mean and standard deviation over `repeats` scorers; lower is better.
+    """The mean and standard deviation of the "discriminative" and the "predictive" score. Lower is better.
 
-    `generate(data)` learns from the data, and gives as many synthetic windows as `data.windows`, in the same units.
+    Args:
+        data: Real windows scaled to [0, 1], as `sines` and `read_table` give them.
+        generate: Learns from the data, and gives synthetic windows in the shape and units of `data.windows`.
+        repeats: How many scorers of each kind are trained, with seeds from 0.
     """
-    real, synthetic = data.windows, generate(data)
+    real = data.windows
+    synthetic = generate(data)
     if synthetic.shape != real.shape or not np.isfinite(synthetic).all():
         raise SynthError(f"the generator must give finite windows shaped {real.shape}, not {synthetic.shape}")
-    trials = {name: [score(synthetic, real, seed) for seed in range(repeats)] for name, score in SCORES.items()}
-    return {name: (float(np.mean(values)), float(np.std(values))) for name, values in trials.items()}
+    summary = {}
+    for name, score in SCORES.items():
+        values = [score(synthetic, real, seed) for seed in range(repeats)]
+        summary[name] = float(np.mean(values)), float(np.std(values))
+    return summary

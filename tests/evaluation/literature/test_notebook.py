@@ -3,13 +3,12 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
-from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 from synth_models import SynthError
 from synth_models.data.sequences import windows
 from synth_models.evaluation.literature.notebook import notebook_scores, ordered_split
 from synth_models.evaluation.literature.projections import project
-from synth_models.evaluation.literature.tsne import affinities, tsne
 
 
 def autoregressive(paths, days, phi, seed):
@@ -47,18 +46,17 @@ def test_a_collapsed_generator_shows_in_both_projections(returns, scale):
     planes = project(scale * windows(returns, 24), returns, quick=True)
     np.testing.assert_allclose(planes.synthetic_pca.std(0) / planes.real_pca.std(0), scale, atol=0.03)
     nearest = squareform(pdist(np.vstack([planes.real_tsne, planes.synthetic_tsne]))).argsort(1)[:, 1]
-    assert np.mean(nearest[200:] >= 200) > 0.9
+    count = len(planes.real_tsne)
+    assert np.mean(nearest[count:] >= count) > 0.9
 
 
-def test_tsne_reaches_the_divergence_that_scikit_learn_does():
-    rng = np.random.default_rng(0)
-    points = rng.normal(size=(120, 5)) + 4 * rng.normal(size=(4, 5)).repeat(30, axis=0)
-    twin = TSNE(perplexity=15, max_iter=500, random_state=0).fit(points)
-    joint = squareform(affinities(points, 15).toarray())
-
-    def divergence(places):
-        similarities = 1 / (1 + pdist(places, "sqeuclidean"))
-        return 2 * joint @ np.log(joint.clip(1e-30) * 2 * similarities.sum() / similarities)
-
-    assert divergence(twin.embedding_) == pytest.approx(twin.kl_divergence_, rel=0.05)
-    assert divergence(tsne(points, points[:, :2], 15)) < 1.1 * divergence(twin.embedding_)
+def test_tsne_mixes_the_true_law_with_the_real_windows_alike_on_any_number_of_threads():
+    train, paths = autoregressive(1, 3000, 0, 0)[0], autoregressive(200, 4, 0, 1)
+    embeddings = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            planes = project(paths, train, quick=True)
+        embeddings.append(np.vstack([planes.real_tsne, planes.synthetic_tsne]))
+    np.testing.assert_array_equal(*embeddings)
+    nearest, count = squareform(pdist(embeddings[0])).argsort(1)[:, 1], len(planes.real_tsne)
+    assert 0.3 < np.mean(nearest[count:] >= count) < 0.7
