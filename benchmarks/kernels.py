@@ -19,9 +19,8 @@ import reference
 import torch
 
 import synth_models as sm
-from synth_models.kernels.crew import new_vectors
 from synth_models.kernels.matrices import ROWS, product
-from synth_models.kernels.simd import LANES, as_floats, as_vectors
+from synth_models.kernels.simd import LANES, as_floats, as_vectors, new_vectors
 from synth_models.models.monitor import Monitor
 from synth_models.models.timegan.networks import Networks
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
-from numba.core.types import intp, void
+from numba.core import cgutils  # internal, but Numba's only helpers for loops and local variables in LLVM IR
+from numba.types import intp, void  # type: ignore[attr-defined]
 
 from synth_models.kernels.compiler import FEATURES, inner
 from synth_models.kernels.simd import (
@@ -23,9 +23,16 @@ from synth_models.kernels.simd import (
     vectors,
 )
 
-# Tiles fill the registers: AVX-512 has 32 of 16 floats, and AVX2 has 16 of 8.
-WIDTH, ROWS, TALL = (16, 24, 6) if "+avx512f" in FEATURES else (8, 6, 3)
-WIDE = 4
+# A larger tile loads each operand less often, until its sums no longer fit in the registers.
+if "+avx512f" in FEATURES:  # 32 registers
+    WIDTH = 16  # floats in a register
+    ROWS = 24  # of a tile of `product`
+    TALL = 6  # rows of a tile of `add_gradients`
+else:  # AVX2 has 16
+    WIDTH = 8
+    ROWS = 6
+    TALL = 3
+WIDE = 4  # columns of a tile of `add_gradients`
 OVERRUN = max(TALL, WIDE)  # how far `add_gradients` may reach past the end of an operand
 
 
@@ -34,6 +41,7 @@ def _load(builder: Any, pointer: Any, offset: Any) -> Any:
 
 
 def _accumulate(builder: Any, sum_: Any, left: Any, right: Any) -> None:
+    """sum_ += left * right."""
     builder.store(add(builder, builder.load(sum_), multiply(builder, left, right)), sum_)
 
 
@@ -48,7 +56,8 @@ def _product_tile(builder: Any, out: Any, start: Any, matrix: Any, stride: Any, 
         builder.position_at_end(case)
         sums = [cgutils.alloca_once_value(builder, splat(builder, _load(builder, start, row))) for row in range(count)]
         with cgutils.for_range(builder, depth) as loop:
-            value, weights = _load(builder, x, loop.index), shift(builder, matrix, builder.mul(loop.index, stride))
+            value = _load(builder, x, loop.index)
+            weights = shift(builder, matrix, builder.mul(loop.index, stride))
             for row, sum_ in enumerate(sums):
                 _accumulate(builder, sum_, _load(builder, weights, row), value)
         for row, sum_ in enumerate(sums):
@@ -67,14 +76,18 @@ def product(out: Any, start: Any, matrix: Any, rows: int, x: Any, depth: int) ->
 def _totals(builder: Any, values: list[Any]) -> Any:
     """A short vector that holds the sum of the lanes of each of four registers."""
 
-    def pairs(left: Any, right: Any) -> Any:
-        quads = range(0, WIDTH, 4)
-        sides = ([quad + side + lane for quad in quads for lane in (0, 2, WIDTH, WIDTH + 2)] for side in (0, 1))
-        return add(builder, *(shuffle(builder, left, right, lanes) for lanes in sides))
+    def add_neighbours(left: Any, right: Any) -> Any:
+        """x86's horizontal add: of each four lanes, two take sums of neighbours in `left`, and two in `right`."""
+        even = [quad + lane for quad in range(0, WIDTH, 4) for lane in (0, 2, WIDTH, WIDTH + 2)]
+        odd = [lane + 1 for lane in even]
+        return add(builder, shuffle(builder, left, right, even), shuffle(builder, left, right, odd))
 
-    value = pairs(pairs(*values[:2]), pairs(*values[2:]))
-    while (half := value.type.count // 2) >= WIDE:
-        value = add(builder, *(shuffle(builder, value, value, range(at, at + half)) for at in (0, half)))
+    value = add_neighbours(add_neighbours(*values[:2]), add_neighbours(*values[2:]))
+    while value.type.count > WIDE:
+        half = value.type.count // 2
+        lower = shuffle(builder, value, value, range(half))
+        upper = shuffle(builder, value, value, range(half, 2 * half))
+        value = add(builder, lower, upper)
     return value
 
 
@@ -83,19 +96,20 @@ def _outer_tile(
     builder: Any, out: Any, stride: Any, rows: Any, columns: Any, d: Any, d_step: Any, x: Any, x_step: Any, steps: Any
 ) -> None:
     """out[r, c] += the sum over steps and lanes of d[step, r] * x[step, c], for up to TALL rows and WIDE columns."""
-    register, parts = ir.VectorType(ir.FloatType(), WIDTH), LANES // WIDTH
+    register = ir.VectorType(ir.FloatType(), WIDTH)
+    parts = LANES // WIDTH  # registers in a vector
     sums = [[cgutils.alloca_once_value(builder, register(None)) for _ in range(WIDE)] for _ in range(TALL)]
     with cgutils.for_range(builder, steps) as loop:
-        d, x = (
-            builder.bitcast(shift(builder, start, builder.mul(loop.index, step)), register.as_pointer())
-            for start, step in ((d, d_step), (x, x_step))
-        )
+        d = builder.bitcast(shift(builder, d, builder.mul(loop.index, d_step)), register.as_pointer())
+        x = builder.bitcast(shift(builder, x, builder.mul(loop.index, x_step)), register.as_pointer())
         for part in range(parts):
-            slopes = [_load(builder, d, r * parts + part) for r in range(TALL)]
+            gradients = [_load(builder, d, r * parts + part) for r in range(TALL)]
             for c in range(WIDE):
                 value = _load(builder, x, c * parts + part)
-                for r, slope in enumerate(slopes):
-                    _accumulate(builder, sums[r][c], slope, value)
+                for r, gradient in enumerate(gradients):
+                    _accumulate(builder, sums[r][c], gradient, value)
+
+    # The tile is always computed whole. Only the rows and columns that exist are added to `out`.
     wanted = ir.VectorType(ir.IntType(1), WIDE)(None)
     for c in range(WIDE):
         wanted = builder.insert_element(wanted, builder.icmp_signed("<", I64(c), columns), I32(c))
@@ -128,6 +142,8 @@ def add_gradients(
 
 @instruction(void(floats, intp, floats, intp))
 def _transpose_tile(builder: Any, out: Any, out_stride: Any, matrix: Any, stride: Any) -> None:
+    """Transpose a square of LANES floats a side, by interleaving the halves of its rows log2(LANES) times."""
+
     def row(pointer: Any, stride: Any, index: int) -> Any:
         return as_vectors(builder, shift(builder, pointer, builder.mul(stride, I64(index))))
 
@@ -153,11 +169,13 @@ def transpose(out: Any, out_stride: int, matrix: Any, stride: int, rows: int, co
         return
     for row in range(0, rows, LANES):
         for column in range(0, columns, LANES):
-            r, c = min(row, rows - LANES), min(column, columns - LANES)
+            r = min(row, rows - LANES)
+            c = min(column, columns - LANES)
             _transpose_tile(out + (c * out_stride + r), out_stride, matrix + (r * stride + c), stride)
 
 
 @inner
 def clear(out: Any, count: int) -> None:
+    """Set `count` vectors to zero."""
     for index in range(count):
         out[index] = splat(0.0)

@@ -128,12 +128,12 @@ import numba, torch
 torch.manual_seed(0)
 numba.njit(lambda: 0)()
 numba.config.CPU_FEATURES = "+sse" * {x86} + ",+avx512f" * {wide}
-from synth_models.kernels import Stack, jobs, matrices
+from synth_models.kernels import Stack, matrices, work_queue
 for cell in "gru", "lstm":
     stack, x = Stack(5, 29, 3, 2, cell=cell, rng=torch.Generator()), torch.randn(40, 35, 5, requires_grad=True)
     ours, theirs = (torch.autograd.grad(f(x).square().mean(), [x, stack.weights]) for f in (stack, stack.plain))
     assert all((a - b).abs().max() < 1e-5 * b.abs().max() for a, b in zip(ours, theirs))
-print(matrices.WIDTH, jobs.attend.stats.cache_hits.total())
+print(matrices.WIDTH, work_queue.run_worker.stats.cache_hits.total())
 """
 
 

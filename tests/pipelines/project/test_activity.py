@@ -2,7 +2,7 @@
 
 import synth_models as sm
 from pipelines.project import activity
-from synth_models.kernels.crew import crew
+from synth_models.kernels.workspace import workspace
 from synth_models.models.monitor import Monitor
 
 
@@ -13,7 +13,7 @@ class Cores(Monitor):
         self.threads, self.seen = threads, set()
 
     def progress(self, done, total, losses):
-        self.seen.add(1 + len(crew.helpers))
+        self.seen.add(1 + len(workspace.workers))
         activity.use_threads(self.threads[done % len(self.threads)])
 
 
