@@ -11,7 +11,7 @@ from synth_models.evaluation.noise import DEVIATIONS
 from synth_models.files import Arrays, read_arrays, write_arrays
 
 VERSION = 4
-"""Part of the evaluation id. Raise it when the same inputs give another card."""
+"""Part of the evaluation id. Raise it when the same inputs give another score, band, limit or gate."""
 
 GATES = {
     "not_collapsed": "collapsed",
@@ -38,19 +38,23 @@ HEADLINE = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Card:
-    """Scores of one set of paths. The cards of separate sections merge with `|`."""
+    """Scores of one set of paths. The cards of separate sections merge with `|`.
+
+    Attributes:
+        metrics: Each score by name; docs/scores.md defines them.
+        gates: True where the gate is passed.
+        bands: Where sampling noise alone puts a metric, as (low, high) at a nominal 95%.
+        details: Small arrays for figures and for tests between models.
+        reasons: Why each failed gate failed, in words.
+        limits: The range (low, high) that a gate allows each metric it reads.
+    """
 
     metrics: dict[str, float] = field(default_factory=dict)
     gates: dict[str, bool] = field(default_factory=dict)
-    """True where the gate is passed."""
     bands: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """Where sampling noise alone puts a metric, at a nominal 95%."""
     details: Arrays = field(default_factory=dict)
-    """Small arrays for figures and for tests between models."""
     reasons: dict[str, str] = field(default_factory=dict)
-    """Why each failed gate failed."""
     limits: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """The range that a gate allows each metric it reads."""
 
     @property
     def passed(self) -> bool:
@@ -65,14 +69,17 @@ class Card:
         return "conditional" if self.metrics["conditional_standard"] else "unconditional"
 
     def __or__(self, other: "Card") -> "Card":
-        return Card(*(getattr(self, part.name) | getattr(other, part.name) for part in fields(self)))
+        merged = {part.name: getattr(self, part.name) | getattr(other, part.name) for part in fields(self)}
+        return Card(**merged)
 
     def __repr__(self) -> str:
         lines = [f"Card: {len(self.metrics)} metrics, {sum(self.gates.values())} of {len(self.gates)} gates passed"]
         lines += [f"  {GATES[gate]}: {reason}" for gate, reason in self.reasons.items()]
         if self.standard and self.gates.get("coverage"):
             lines.append(f"  passes coverage by the {self.standard} standard")
-        for name in filter(self.metrics.__contains__, HEADLINE):
+        for name in HEADLINE:
+            if name not in self.metrics:
+                continue
             band = "   noise {:.3g} to {:.3g}".format(*self.bands[name]) if name in self.bands else ""
             lines.append(f"  {name:<18}{self.metrics[name]:>10.4g}{band}")
         return "\n".join(lines)
@@ -84,12 +91,14 @@ class Card:
 
     @classmethod
     def load(cls, path: str | Path) -> "Card":
+        """Read a file that `save` wrote."""
         details, header = read_arrays(Path(path))
         if "card" not in header:
             raise SynthError(f"{path} does not hold a scorecard")
         parts = header["card"]
-        ranges = {part: {name: tuple(ends) for name, ends in parts[part].items()} for part in ("bands", "limits")}
-        return cls(**parts | ranges, details=details)
+        for ranges in ("bands", "limits"):  # JSON has no tuples
+            parts[ranges] = {name: tuple(ends) for name, ends in parts[ranges].items()}
+        return cls(**parts, details=details)
 
 
 @dataclass(frozen=True)
@@ -105,6 +114,14 @@ class Check:
     deviations: float = DEVIATIONS
     """How far outside the noise, in its standard deviations, the metric must also lie to fail."""
 
+    def fault(self, value: float) -> str | None:
+        """What is wrong with this value of the metric, in words; None if it is within the limits."""
+        if self.low <= value <= self.high:
+            return None
+        limit = self.low if value < self.low else self.high
+        number_format = self.words[self.words.index("{") : self.words.index("}") + 1]
+        return f"{self.words.format(value)} (limit {number_format.format(limit)})"
+
 
 def judge(metrics: dict[str, float], checks: Iterable[Check]) -> Card:
     """A card with the metrics, in which a gate is passed if all of its checks hold.
@@ -116,13 +133,12 @@ def judge(metrics: dict[str, float], checks: Iterable[Check]) -> Card:
     faults: dict[str, list[str]] = {}
     limits: dict[str, tuple[float, float]] = {}
     for check in checks:
-        value, found = metrics[check.metric], faults.setdefault(check.gate, [])
         low, high = limits.get(check.metric, (-np.inf, np.inf))
         limits[check.metric] = float(max(low, check.low)), float(min(high, check.high))
-        if not check.low <= value <= check.high:
-            style = check.words[check.words.index("{") : check.words.index("}") + 1]
-            limit = style.format(check.low if value < check.low else check.high)
-            found.append(f"{check.words.format(value)} (limit {limit})")
+        found = faults.setdefault(check.gate, [])
+        fault = check.fault(metrics[check.metric])
+        if fault:
+            found.append(fault)
     return Card(
         metrics={name: float(value) for name, value in metrics.items()},
         gates={gate: not found for gate, found in faults.items()},

@@ -11,7 +11,9 @@ from synth_models.evaluation.card import GATES, Card
 from synth_models.evaluation.noise import long_run_variance
 
 BASELINE = "garch"
+"""The model that every other is tested against."""
 SIZE = 0.05
+"""The size of the test: the p-value from which a model ties with the winner."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,9 @@ class Standing:
 
     model: str
     seeds: int
+    """How many were scored."""
     mean: dict[str, float]
+    """Each metric that all seeds have, as a mean over them."""
     spread: dict[str, float]
     """The standard deviation over seeds; empty with one seed."""
     failed: dict[str, int]
@@ -37,6 +41,7 @@ class Standing:
     barred: str | None = None
     """Why the model cannot win whatever its scores."""
     rank: int | None = None
+    """From 1, among the eligible models."""
     tied: bool = False
     """Whether it is ranked below the winner, and the test cannot separate the two."""
     against_baseline: Comparison | None = None
@@ -44,17 +49,25 @@ class Standing:
 
     @property
     def eligible(self) -> bool:
+        """Whether it is ranked: every seed passes every gate, and nothing bars it."""
         return not self.failed and self.barred is None
 
     @property
     def status(self) -> str:
         """In plain words, why the model is ranked or is not."""
-        faults = [GATES[gate] + (f" ({n} of {self.seeds} seeds)" * (n < self.seeds)) for gate, n in self.failed.items()]
-        return "; ".join([self.barred, *faults] if self.barred else faults) or "passes every gate"
+        faults = [self.barred] if self.barred else []
+        for gate, count in self.failed.items():
+            if count < self.seeds:
+                faults.append(f"{GATES[gate]} ({count} of {self.seeds} seeds)")
+            else:
+                faults.append(GATES[gate])
+        return "; ".join(faults) or "passes every gate"
 
 
 @dataclass(frozen=True)
 class Ranking:
+    """The leaderboard."""
+
     standings: list[Standing] = field(default_factory=list)
     """The ranked models first; each part in order of FZ0."""
     remark: str = ""
@@ -62,69 +75,100 @@ class Ranking:
 
     @property
     def winner(self) -> str | None:
+        """The model in first place, if any is eligible."""
         return next((standing.model for standing in self.standings if standing.rank == 1), None)
 
     @property
     def verdict(self) -> str:
+        """The result in a sentence."""
         if not self.standings:
             return "No model has been scored."
         if self.winner:
             ties = ", ".join(standing.model for standing in self.standings if standing.tied)
             doubt = f", though the test cannot separate it from {ties}" if ties else ""
             return f"{self.winner} wins{doubt}. {self.remark}".strip()
-        if barred := dict.fromkeys(standing.barred for standing in self.standings if not standing.failed):
-            return f"No winner: no model that passes the gates is eligible ({'; '.join(map(str, barred))})."
+        bars = dict.fromkeys(str(standing.barred) for standing in self.standings if not standing.failed)
+        if bars:
+            return f"No winner: no model that passes the gates is eligible ({'; '.join(bars)})."
         return "None passes: every model fails at least one gate."
 
 
 def diebold_mariano(losses: np.ndarray, rival: np.ndarray) -> Comparison:
-    """The two-sided test of equal mean loss, with Newey-West errors over the square root of the days as lags."""
+    """Diebold and Mariano's (1995) two-sided test that two series of daily losses [days] have equal means.
+
+    With d = losses - rival, the statistic mean(d) / sqrt(V / days) is taken to be standard normal. V is the Newey-West
+    long-run variance of d, over sqrt(days) lags.
+    """
     gaps = losses - rival
-    difference, error = float(gaps.mean()), math.sqrt(long_run_variance(gaps, math.isqrt(len(gaps))) / len(gaps))
-    statistic = difference / error if error else math.copysign(math.inf, difference) if difference else 0.0
-    return Comparison(difference, statistic, math.erfc(abs(statistic) / math.sqrt(2)))
+    difference = float(gaps.mean())
+    standard_error = math.sqrt(long_run_variance(gaps, lags=math.isqrt(len(gaps))) / len(gaps))
+    if standard_error:
+        statistic = difference / standard_error
+    elif difference:
+        statistic = math.copysign(math.inf, difference)
+    else:
+        statistic = 0.0
+    return Comparison(difference, statistic, p_value=math.erfc(abs(statistic) / math.sqrt(2)))
 
 
 def rank(cards: Mapping[str, Sequence[Card]], barred: Mapping[str, str] | None = None) -> Ranking:
-    """Rank models, each given as the cards of its seeds, by mean FZ0 among those whose every seed passes every gate.
+    """Rank models by mean FZ0, among those whose every seed passes every gate.
 
-    `barred` names models that cannot win, such as quick runs, with the reason. Tests compare each day's loss averaged
-    over seeds, which is not the loss of an ensemble.
+    Tests compare each day's loss averaged over seeds, which is not the loss of an ensemble.
+
+    Args:
+        cards: For each model, the whole cards of its seeds, all on one holdout. A model with none is left out.
+        barred: Models that cannot win, such as quick runs, each with the reason.
     """
+    barred = barred or {}
     cards = {model: seeds for model, seeds in cards.items() if seeds}
     _require_comparable(cards)
     losses = {model: np.mean([card.details["daily_fz0"] for card in seeds], axis=0) for model, seeds in cards.items()}
-    lines = [_summary(model, seeds, (barred or {}).get(model)) for model, seeds in cards.items()]
-    lines.sort(key=lambda line: (not line.eligible, line.mean["fz0"], line.model))
-    winner = lines[0].model if lines and lines[0].eligible else None
+    unranked = [_standing(model, seeds, barred.get(model)) for model, seeds in cards.items()]
+    unranked.sort(key=lambda standing: (not standing.eligible, standing.mean["fz0"], standing.model))
+    winner = next((standing.model for standing in unranked if standing.eligible), None)
 
-    def against(model: str, rival: str | None) -> Comparison | None:
-        return diebold_mariano(losses[model], losses[rival]) if rival in losses and rival != model else None
+    def test(model: str, rival: str | None) -> Comparison | None:
+        if rival not in losses or rival == model:
+            return None
+        return diebold_mariano(losses[model], losses[rival])
 
     standings = []
-    for place, line in enumerate(lines, 1):
-        test = against(line.model, winner)
-        line = replace(line, against_baseline=against(line.model, BASELINE), against_winner=test)
-        standings.append(replace(line, rank=place, tied=bool(test and test.p_value >= SIZE)) if line.eligible else line)
+    for place, standing in enumerate(unranked, 1):
+        against_winner = test(standing.model, winner)
+        standing = replace(standing, against_baseline=test(standing.model, BASELINE), against_winner=against_winner)
+        if standing.eligible:
+            tied = against_winner is not None and against_winner.p_value >= SIZE
+            standing = replace(standing, rank=place, tied=tied)
+        standings.append(standing)
     return Ranking(standings)
 
 
-def _summary(model: str, cards: Sequence[Card], barred: str | None) -> Standing:
+def _standing(model: str, cards: Sequence[Card], barred: str | None) -> Standing:
+    """A model's summary over its seeds, before it meets the others."""
     shared = [name for name in cards[0].metrics if all(name in card.metrics for card in cards)]
     values = {name: np.array([card.metrics[name] for card in cards]) for name in shared}
-    mean = {name: float(seeds.mean()) for name, seeds in values.items()}
-    spread = {name: float(seeds.std(ddof=1)) for name, seeds in values.items() if len(seeds) > 1}
     failures = {gate: sum(not card.gates[gate] for card in cards) for gate in GATES}
-    return Standing(model, len(cards), mean, spread, {gate: count for gate, count in failures.items() if count}, barred)
+    return Standing(
+        model=model,
+        seeds=len(cards),
+        mean={name: float(seeds.mean()) for name, seeds in values.items()},
+        spread={name: float(seeds.std(ddof=1)) for name, seeds in values.items() if len(seeds) > 1},
+        failed={gate: count for gate, count in failures.items() if count},
+        barred=barred,
+    )
 
 
 def _require_comparable(cards: Mapping[str, Sequence[Card]]) -> None:
-    first = None
+    """Refuse a card that lacks a gate, or whose holdout is not that of the first."""
+    first_book = None
     for model, seeds in cards.items():
         for card in seeds:
-            if absent := [gate for gate in GATES if gate not in card.gates]:
+            absent = [gate for gate in GATES if gate not in card.gates]
+            if absent:
                 raise SynthError(f"a card of {model} cannot be ranked: it lacks the gates {', '.join(absent)}")
             book = card.details["book_returns"][:, 0]
-            first = book if first is None else first
-            if book.shape != first.shape or not np.allclose(book, first):
+            if first_book is None:
+                first_book = book
+            if book.shape != first_book.shape or not np.allclose(book, first_book):
                 raise SynthError(f"{model} was scored on another holdout than {next(iter(cards))}: score both again")

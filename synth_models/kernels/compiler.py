@@ -33,8 +33,8 @@ FEATURES = _target_features()
 SOURCES_DIGEST = _sources_digest()
 """Numba notices a change only in the file of the cached function itself, so the cache is named after all sources."""
 
-# Numba does not document `no_cfunc_wrapper` and `no_cpython_wrapper`. They stay because the wrappers that they leave out
-# are never called, and would make the first compilation much longer.
+# Numba does not document `no_cfunc_wrapper` and `no_cpython_wrapper`. They stay because the wrappers that they leave
+# out are never called, and would make the first compilation much longer.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
 
 inner: Any = njit(**OPTIONS, no_cpython_wrapper=True)  # type: ignore[call-overload]

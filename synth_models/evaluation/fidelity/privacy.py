@@ -1,10 +1,13 @@
 """Whether the paths give away the training data. These tests find copying; passing them guarantees no privacy.
 
 Distances alone mislead: shrunken paths are near everything and inflated ones near nothing. So a point counts as a
-copy when it is much nearer to one training point than to the next, and the holdout shows how often chance does that.
+copy by its nearest-neighbour distance ratio (NNDR): the distance to the nearest training point over that to the second
+nearest. The holdout shows how often chance makes that small.
 """
 
-from typing import Any
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,67 +18,127 @@ from synth_models.evaluation.inputs import real_returns, synthetic_windows
 from synth_models.evaluation.noise import DEVIATIONS, band, placements, resampled_means
 
 WINDOW = 24
+"""Days in a window, at most. Longer ones would miss short copied stretches."""
 MAX_POINTS = 4_096
-COPIES = {"days": (0.2, 0.05), "windows": (0.5, 0.02)}
-"""The ratio of nearest to second nearest distance below which a point is a copy, and the share of them tolerated."""
+"""Tested of each kind. More cost time in proportion, and the holdout's noise is the larger already."""
+BAND_DEVIATIONS = 2
+"""About 95%, like the other bands."""
 TINY = 1e-9
 
 
+@dataclass(frozen=True)
+class CopyRule:
+    """When a day or a window counts as a copy, and how many copies pass."""
+
+    kind: str
+    ratio: float
+    """The NNDR below which a point is a copy. A higher one finds noisier copies, and more by chance."""
+    tolerance: float
+    """The share of copies allowed above the holdout's."""
+
+
+DAYS = CopyRule("days", ratio=0.2, tolerance=0.05)  # in few dimensions, chance brings many points near
+WINDOWS = CopyRule("windows", ratio=0.5, tolerance=0.02)
+
+
+class Distances(NamedTuple):
+    """From each tested point to the two nearest training points."""
+
+    nearest: np.ndarray
+    second: np.ndarray
+
+
 def privacy(paths: Any, train: Any, holdout: Any, *, seed: int = 0) -> Card:
-    """Copied days and windows, distances to the training data, and a membership attack."""
+    """The gate `not_copied` and its two scores, `neighbour_distance_ratio`, and `membership_auc`.
+
+    Args:
+        paths: Daily log returns [paths, horizon, assets].
+        train: The daily log returns [days, assets] that the generator saw.
+        holdout: Those that it did not see.
+        seed: Of the choice of points, and of the bands.
+    """
     train, holdout = real_returns(train, holdout)
-    paths, rng, unit = synthetic_windows(paths, train, seed), np.random.default_rng(seed), train.std(0)
-    train, holdout, paths = train / unit, holdout / unit, paths / unit
-    window = min(WINDOW, paths.shape[1], len(holdout) // 2)
-    pieces = paths[:, : paths.shape[1] // window * window].reshape(-1, window, len(unit))
-    fakes = _shapes(_some(pieces, rng))
-    members, outsiders = _shapes(windows(train, window)), _shapes(_spaced(windows(holdout, window)))
-    days = _some(paths.reshape(-1, len(unit)), rng), _spaced(holdout), np.unique(train, axis=0)
+    rng = np.random.default_rng(seed)
+    unit = train.std(0)
+    paths = synthetic_windows(paths, train, seed) / unit
+    train = train / unit
+    holdout = holdout / unit
 
-    metrics, bands, checks, details = {}, {}, [], {}
-    for kind, (fake, held_out, known) in {"days": days, "windows": (fakes, outsiders, members)}.items():
-        (nearness, tolerated), name = COPIES[kind], f"copied_{kind}"
-        (first, second), (real_first, real_second) = two_nearest(fake, known), two_nearest(held_out, known)
-        by_chance = real_first < nearness * real_second
-        # Laplace's rule, since a holdout without one chance copy does not show that there are none.
-        chance, rate = by_chance.mean(), (by_chance.sum() + 1) / (len(held_out) + 2)
-        binomial = rate * (1 - rate) / np.array([len(held_out), len(fake)])
-        noise = np.sqrt(max(resampled_means(by_chance, rng).var(), binomial[0]) + binomial[1])
-        metrics[name], bands[name] = np.mean(first < nearness * second), (0.0, float(chance + 2 * noise))
-        limit = chance + max(tolerated, DEVIATIONS * noise)
-        checks.append(
-            Check("not_copied", name, -np.inf, limit, f"{{:.1%}} of its {kind} are copies of training {kind}")
-        )
-        if kind == "days":
-            ratios = {"real": real_first / (real_second + TINY), "synthetic": first / (second + TINY)}
-            details = {f"{side}_nearness": np.percentile(ratio, range(101)) for side, ratio in ratios.items()}
-        else:
-            name, usual = "neighbour_distance_ratio", real_first.mean() + TINY
-            metrics[name], bands[name] = first.mean() / usual, band(resampled_means(real_first, rng) / usual)
+    _, horizon, assets = paths.shape
+    window = min(WINDOW, horizon, len(holdout) // 2)
+    pieces = paths[:, : horizon - horizon % window].reshape(-1, window, assets)
+    path_windows = _unit_vectors(_random_points(pieces, rng))
+    train_windows = _unit_vectors(windows(train, window))
+    holdout_windows = _unit_vectors(_spaced_points(windows(holdout, window)))
+    path_days = _random_points(paths.reshape(-1, assets), rng)
+    train_days = np.unique(train, axis=0)  # a repeated day would be its own second nearest
 
-    metrics["membership_auc"], bands["membership_auc"] = _membership(_spaced(members), outsiders, fakes, rng)
-    return judge(metrics, checks) | Card(bands=bands, details=details)
+    synthetic = Distances(*two_nearest(path_days, train_days))
+    real = Distances(*two_nearest(_spaced_points(holdout), train_days))
+    card, day_check = _copies(DAYS, synthetic, real, rng)
+    card |= Card(details={"real_nearness": _nndr_percentiles(real), "synthetic_nearness": _nndr_percentiles(synthetic)})
+
+    synthetic = Distances(*two_nearest(path_windows, train_windows))
+    real = Distances(*two_nearest(holdout_windows, train_windows))
+    window_card, window_check = _copies(WINDOWS, synthetic, real, rng)
+    card |= window_card
+    card |= _distance_to_closest_record(synthetic, real, rng)
+    card |= _membership_inference(_spaced_points(train_windows), holdout_windows, path_windows, rng)
+    return card | judge(card.metrics, [day_check, window_check])
 
 
-def _membership(
-    members: np.ndarray, outsiders: np.ndarray, fakes: np.ndarray, rng: np.random.Generator
-) -> tuple[float, tuple[float, float]]:
-    """The AUC of guessing that a real window was trained on because a synthetic one is near it, and its noise."""
-    inside, outside = two_nearest(members, fakes)[0], two_nearest(outsiders, fakes)[0]
-    placed = placements(inside, outside)
-    return placed.mean(), band(resampled_means(placed, rng) + resampled_means(placements(outside, inside), rng) - 0.5)
+def _copies(rule: CopyRule, synthetic: Distances, real: Distances, rng: np.random.Generator) -> tuple[Card, Check]:
+    """The share of synthetic points that are copies, and its check against the holdout's share."""
+    copied = synthetic.nearest < rule.ratio * synthetic.second
+    by_chance = real.nearest < rule.ratio * real.second
+    chance = by_chance.mean()
+    # Laplace's rule, since a holdout without one chance copy does not show that there are none.
+    rate = (by_chance.sum() + 1) / (len(by_chance) + 2)
+    variance = rate * (1 - rate)
+    real_variance = max(resampled_means(by_chance, rng).var(), variance / len(by_chance))
+    noise = np.sqrt(real_variance + variance / len(copied))
+
+    name = f"copied_{rule.kind}"
+    card = Card({name: float(copied.mean())}, bands={name: (0.0, float(chance + BAND_DEVIATIONS * noise))})
+    limit = chance + max(rule.tolerance, DEVIATIONS * noise)
+    words = f"{{:.1%}} of its {rule.kind} are copies of training {rule.kind}"
+    return card, Check("not_copied", name, -np.inf, limit, words)
 
 
-def _shapes(sample: np.ndarray) -> np.ndarray:
+def _distance_to_closest_record(synthetic: Distances, real: Distances, rng: np.random.Generator) -> Card:
+    """The mean distance to the nearest training window, synthetic over holdout."""
+    name = "neighbour_distance_ratio"
+    usual = real.nearest.mean() + TINY
+    noise = resampled_means(real.nearest, rng) / usual
+    return Card({name: float(synthetic.nearest.mean() / usual)}, bands={name: band(noise)})
+
+
+def _membership_inference(train: np.ndarray, holdout: np.ndarray, paths: np.ndarray, rng: np.random.Generator) -> Card:
+    """The AUC of guessing that a real window was trained on because a synthetic one is near it."""
+    train_distances, _ = two_nearest(train, paths)
+    holdout_distances, _ = two_nearest(holdout, paths)
+    train_placements = placements(train_distances, holdout_distances)
+    holdout_placements = placements(holdout_distances, train_distances)
+    # The two means add up to 1, so this is the noise of both samples about one half.
+    noise = resampled_means(train_placements, rng) + resampled_means(holdout_placements, rng) - 0.5
+    return Card({"membership_auc": float(train_placements.mean())}, bands={"membership_auc": band(noise)})
+
+
+def _nndr_percentiles(distances: Distances) -> np.ndarray:
+    return np.percentile(distances.nearest / (distances.second + TINY), range(101))
+
+
+def _unit_vectors(sample: np.ndarray) -> np.ndarray:
     """Windows as vectors of length 1, so that neither a calm holdout nor a rescaled copy changes their distances."""
     flat = np.array(sample, dtype=np.float32, order="C").reshape(len(sample), -1)
     flat /= np.sqrt(np.vecdot(flat, flat))[:, None] + TINY
     return flat
 
 
-def _some(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _random_points(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return points[rng.permutation(len(points))[:MAX_POINTS]]
 
 
-def _spaced(series: np.ndarray) -> np.ndarray:
-    return series[:: -(-len(series) // MAX_POINTS)]
+def _spaced_points(series: np.ndarray) -> np.ndarray:
+    """Evenly spaced and in their order, which the block bootstrap needs."""
+    return series[:: math.ceil(len(series) / MAX_POINTS)]
