@@ -9,6 +9,7 @@ import argparse
 import time
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,47 +18,61 @@ from synth_models.data.panel import log_returns
 from synth_models.data.settings import DataSettings
 from synth_models.data.sources import load_prices
 from synth_models.data.split import split
-from synth_models.evaluation.card import HEADLINE
+from synth_models.evaluation import scorecard
+from synth_models.evaluation.card import HEADLINE, Card
 from synth_models.models.registry import model_class
-from synth_models.models.stepwise import Stepwise
 
 COLUMNS = ["auc", "pca_spread", "correlation_error", "es_error", "acf_error", "abs_acf_error", "fz0", "crps"]
 PATHS = 4_096
+WARM_UP_DAYS = 500
+
+
+class Assessment(NamedTuple):
+    card: Card
+    fit_seconds: float
 
 
 def read_returns(prices=(), **options):
+    """The log returns of a price file, or of the demo. `options` are those of `[data]`."""
     settings = DataSettings(prices=prices, **options)
     return log_returns(load_prices(settings, Path()).table, settings)[0]
 
 
 def assess(model, train, holdout):
-    """The scorecard of a model fitted on `train`, and the seconds that the fit took."""
+    """Fit a model on `train`, and score it by the pipeline's standard."""
     started = time.process_time()
     model.fit(train)
-    seconds, rows = time.process_time() - started, np.vstack([train, holdout])
+    fit_seconds = time.process_time() - started
 
-    def forecast(origins, paths, horizon):
-        return model.forecast(rows, [len(train) + origin for origin in origins], paths, horizon, model.seed)
-
-    walk = forecast if isinstance(model, Stepwise) else None
+    # The model's seed draws its paths and forecasts. The scores' own sampling is the same for every model and seed.
     paths = model.sample(PATHS, seed=model.seed)
-    return sm.evaluate(paths, train, holdout, forecast=walk, standard="conditional"), seconds
+    card = scorecard.risk(paths, train, holdout, model=model, seed=model.seed)
+    card |= scorecard.fidelity(paths, train)
+    card |= scorecard.privacy(paths, train, holdout)
+    card |= scorecard.utility(paths, train, holdout)
+    return Assessment(card, fit_seconds)
+
+
+def print_cells(cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def print_header(*first):
     titles = [*first, *(HEADLINE[name] for name in COLUMNS), "Gates failed", "Fit, s"]
-    print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
+    print_cells(titles)
+    print("|---" * len(titles) + "|")
 
 
-def print_row(labels, runs):
-    """One line from the `assess` of each seed."""
-    cards, seconds = zip(*runs, strict=True)
-    means = [np.mean([card.metrics[name] for card in cards]) for name in COLUMNS]
+def print_row(labels, assessments):
+    """One line of the table, from the assessment of each seed."""
+    cards = [assessment.card for assessment in assessments]
+    scores = []
+    for name in COLUMNS:
+        mean = np.mean([card.metrics[name] for card in cards])
+        scores.append(f"{mean:.6f}" if name == "crps" else f"{mean:.3f}")
     failed = sorted({gate for card in cards for gate, passed in card.gates.items() if not passed})
-    scores = [*(f"{mean:.3f}" for mean in means[:-1]), f"{means[-1]:.6f}"]
-    print(
-        "| " + " | ".join([*labels, *scores, ", ".join(failed) or "none", f"{np.mean(seconds):.0f}"]) + " |", flush=True
-    )
+    seconds = np.mean([assessment.fit_seconds for assessment in assessments])
+    print_cells([*labels, *scores, ", ".join(failed) or "none", f"{seconds:.0f}"])
 
 
 def arguments(description, models=None):
@@ -71,7 +86,10 @@ def arguments(description, models=None):
     parser.add_argument("--train", type=int, help="how many returns train; by default, the pipeline's split")
     options = parser.parse_args()
     returns = read_returns(options.prices, end=options.end)
-    train, holdout = (returns[: options.train], returns[options.train :]) if options.train else split(returns)
+    if options.train:
+        train, holdout = returns[: options.train], returns[options.train :]
+    else:
+        train, holdout = split(returns)
     print(f"{', '.join(returns.symbols)}: {len(train):,} training and {len(holdout):,} holdout days\n")
     return options, train.values, holdout.values
 
@@ -80,7 +98,7 @@ def main():
     options, train, holdout = arguments(__doc__, ["volnet", "tforcing", "timegci"])
     print_header("Model")
     for name in dict.fromkeys(["garch", *options.models]):
-        sm.create(name, **model_class(name).quick).fit(train[:500])  # pays for imports and compilation
+        sm.create(name, **model_class(name).quick).fit(train[:WARM_UP_DAYS])  # pays for imports and compilation
         print_row([f"`{name}`"], [assess(sm.create(name, seed=seed), train, holdout) for seed in options.seeds])
 
 

@@ -14,29 +14,36 @@ from matplotlib.figure import Figure
 
 from pipelines.market import Market
 
-PATHS, YEAR, LOOKBACK, COST = 1_000, 252, 200, 0.0005
+PATHS = 1_000
+YEAR = 252  # trading days
+LOOKBACK = 200  # days over which an asset must have risen
+COST = 0.0005  # of each unit of capital that is traded
 SCORES = ("Sharpe ratio", "Deepest drawdown", "Sharpe ratio less that of holding")
 
 
 def trend_rule(log_returns: np.ndarray) -> np.ndarray:
     """Daily returns [paths, days - LOOKBACK] of holding an equal share of each asset that rose over the lookback."""
-    level = np.cumulative_sum(log_returns[:, :-1], axis=1, include_initial=True)
-    weights = (level[:, LOOKBACK:] > level[:, :-LOOKBACK]) / log_returns.shape[2]  # known at the previous close
-    traded = np.abs(np.diff(weights, axis=1, prepend=0))
-    return (weights * np.expm1(log_returns[:, LOOKBACK:]) - COST * traded).sum(2)
+    log_prices = np.cumulative_sum(log_returns[:, :-1], axis=1, include_initial=True)  # at each previous close
+    has_risen = log_prices[:, LOOKBACK:] > log_prices[:, :-LOOKBACK]
+    weights = has_risen / log_returns.shape[2]
+    turnover = np.abs(np.diff(weights, axis=1, prepend=0))
+    return (weights * np.expm1(log_returns[:, LOOKBACK:]) - COST * turnover).sum(2)
 
 
 def performance(returns: np.ndarray) -> np.ndarray:
     """The yearly Sharpe ratio and the deepest drawdown of each path: [paths, 2]."""
     wealth = np.cumulative_prod(1 + returns, axis=1, include_initial=True)
     drawdown = 1 - wealth / np.maximum.accumulate(wealth, axis=1)
-    return np.column_stack([np.sqrt(YEAR) * returns.mean(1) / returns.std(1), drawdown.max(1)])
+    sharpe = np.sqrt(YEAR) * returns.mean(1) / returns.std(1)
+    return np.column_stack([sharpe, drawdown.max(1)])
 
 
 def scores(log_returns: np.ndarray) -> np.ndarray:
     """The rule's `SCORES` on each path: [paths, 3]."""
-    rule, held = performance(trend_rule(log_returns)), performance(np.expm1(log_returns[:, LOOKBACK:]).mean(2))
-    return np.column_stack([rule, rule[:, 0] - held[:, 0]])
+    rule = performance(trend_rule(log_returns))
+    holding = performance(np.expm1(log_returns[:, LOOKBACK:]).mean(2))
+    excess_sharpe = rule[:, 0] - holding[:, 0]
+    return np.column_stack([rule, excess_sharpe])
 
 
 def main(model: str | None = None) -> None:

@@ -11,12 +11,15 @@ from skfolio.optimization import MeanRisk
 
 from pipelines.market import Market
 
-PATHS, DAYS, LEVEL = 10_000, 21, 0.975
+PATHS = 10_000
+DAYS = 21  # a month of trading days
+LEVEL = 0.975
 
 
 def main(model: str | None = None) -> None:
     market = Market(model=model)
-    scenarios = np.expm1(market.returns(PATHS, DAYS, seed=0).sum(1))  # skfolio takes simple returns, a row a scenario
+    log_returns = market.returns(PATHS, DAYS, seed=0)
+    scenarios = np.expm1(log_returns.sum(1))  # skfolio takes simple returns, with a row for each scenario
     optimiser = MeanRisk(risk_measure=RiskMeasure.CVAR, cvar_beta=LEVEL).fit(scenarios)
     weights = dict(zip(market.symbols, optimiser.weights_, strict=True))
 

@@ -1,5 +1,8 @@
 """Generators of market scenarios, and the scorecard that tests them.
 
+`create` makes a generator by name, `load` reads a saved one, and `evaluate` scores paths. All returns are daily log
+returns, oldest first. Bad input raises `SynthError`.
+
 >>> import numpy as np, synth_models as sm
 >>> returns = np.random.default_rng(0).normal(0, 0.01, (500, 3))
 >>> sm.create("gaussian").fit(returns).sample(100, horizon=10, seed=0).shape
@@ -18,10 +21,16 @@ if TYPE_CHECKING:
 __all__ = ["SynthError", "create", "evaluate", "load"]
 
 # Imported on first use, so that `import synth_models` costs nothing and models need none of the scorecard's libraries.
-_HOMES = {"create": "models.registry", "load": "models.registry", "evaluate": "evaluation.scorecard"}
+_MODULES = {"create": "models.registry", "load": "models.registry", "evaluate": "evaluation.scorecard"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    module = import_module(f"{__name__}.{_MODULES[name]}")
+    return getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    """With the names that load on first use, so that help() and completion show them."""
+    return sorted({*globals(), *__all__})

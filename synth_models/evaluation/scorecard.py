@@ -67,11 +67,16 @@ def evaluate(
 
 
 def notebook(paths: Any, train: Any, holdout: Any, *, seed: int = 0, quick: bool = False) -> Card:
-    """The TimeGAN literature's scores, which train recurrent networks, and its PCA and t-SNE projections."""
+    """The TimeGAN literature's scores, which train recurrent networks, and its PCA and t-SNE projections.
+
+    The arguments are those of `evaluate`.
+    """
+    # Deferred, since these load torch.
     from synth_models.evaluation.literature.notebook import notebook_scores
     from synth_models.evaluation.literature.projections import project
 
     train, holdout = real_returns(train, holdout)
-    paths = synthetic_windows(paths, train, seed)
-    scores = notebook_scores(paths, train, holdout, seed=seed, quick=quick)
-    return Card(scores, details=vars(project(paths, train, seed=seed, quick=quick)))
+    windows = synthetic_windows(paths, train, seed)
+    scores = notebook_scores(windows, train, holdout, seed=seed, quick=quick)
+    projections = project(windows, train, seed=seed, quick=quick)
+    return Card(scores, details=vars(projections))

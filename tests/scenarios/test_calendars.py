@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from synth_models import SynthError
-from synth_models.scenarios.calendars import _exchanges, find_calendar
+from synth_models.scenarios.calendars import _exchanges, _holidays, find_calendar
 
 DAY = np.datetime64
 EVERY_DAY = DAY("2020-01-01") + np.arange(600)
@@ -61,6 +61,14 @@ def test_seven_day_prices_get_a_named_exchanges_sessions_from_any_start(code, st
 def test_a_named_calendar_has_no_weekends_where_it_knows_no_holidays(name):
     days = find_calendar(EVERY_DAY, name).after(DAY("2060-01-03"), 300)
     np.testing.assert_array_equal(days, np.busday_offset("2060-01-05", np.arange(300)))
+
+
+def test_the_rules_of_every_exchange_can_be_read_without_its_schedule():
+    first, last = DAY("2022-01-04"), DAY("2022-12-30")
+    holidays = {code: _holidays(code, first, last) for code in _exchanges()}
+    for code in ("XNYS", "XSHG"):  # one has rules, and the other a list
+        weekdays = np.busday_offset(first, np.arange(np.busday_count(first, last) + 1))
+        np.testing.assert_array_equal(np.setdiff1d(weekdays, holidays[code]), sessions(code, str(first), str(last)))
 
 
 def test_every_exchange_can_be_named_and_nothing_else():
