@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import timeit
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -24,10 +25,47 @@ from synth_models.kernels.simd import LANES, as_floats, as_vectors, new_vectors
 from synth_models.models.monitor import Monitor
 from synth_models.models.timegan.networks import Networks
 
-# assets, hidden, window, batch: the notebook's, an odd one, and corners of the range
-SHAPES = [(6, 24, 24, 128), (20, 33, 50, 100), (1, 7, 8, 60), (64, 7, 128, 60), (64, 7, 8, 512), (1, 7, 128, 512)]
-SHAPES += [(64, 64, 8, 60), (1, 64, 128, 60), (1, 64, 8, 512), (64, 64, 128, 512)]
-DEPTH = 128  # of the product that measures the peak
+
+class Shape(NamedTuple):
+    assets: int
+    hidden: int
+    window: int
+    batch: int
+
+
+class Passes(NamedTuple):
+    """How often a step runs a network forward, and backward to its states, its inputs and its weights."""
+
+    forward: int
+    to_states: int
+    to_inputs: int
+    to_weights: int
+
+
+SHAPES = [
+    Shape(6, 24, 24, 128),  # the notebook's
+    Shape(20, 33, 50, 100),  # one that fills no tile
+    Shape(1, 7, 8, 60),  # from here on, corners of the range
+    Shape(64, 7, 128, 60),
+    Shape(64, 7, 8, 512),
+    Shape(1, 7, 128, 512),
+    Shape(64, 64, 8, 60),
+    Shape(1, 64, 128, 60),
+    Shape(1, 64, 8, 512),
+    Shape(64, 64, 128, 512),
+]
+PASSES = {
+    "embedder": Passes(5, 3, 0, 3),
+    "recovery": Passes(5, 5, 5, 3),
+    "supervisor": Passes(6, 5, 4, 3),
+    "generator": Passes(3, 2, 0, 2),
+    "discriminator": Passes(7, 7, 4, 3),
+}
+PHASES = 3
+FLOP_BUDGET = 4e10
+"""Of the notebook's loop for one shape, which gets 2 to 6 steps. More would steady the medians, and take longer."""
+DEPTH = 128
+"""Of the product that measures the peak: long enough to hide its loads and stores, and within the first cache."""
 FIRST_CALL = """
 import time, torch
 from synth_models.kernels import Stack
@@ -39,13 +77,15 @@ print(time.{clock}() - start)
 
 class Stopwatch(Monitor):
     def __init__(self, clock):
-        self.clock, self.ticks = clock, []
+        self.clock = clock
+        self.ticks = []
 
     def progress(self, done, total, losses):
         self.ticks.append(self.clock())
 
     def step_time(self):
-        return np.median(np.diff(np.reshape(self.ticks, (3, -1))), axis=1).sum()
+        durations = np.diff(np.reshape(self.ticks, (PHASES, -1)))
+        return np.median(durations, axis=1).sum()
 
 
 def task(shape, steps, device="cpu"):
@@ -57,13 +97,15 @@ def task(shape, steps, device="cpu"):
 
 
 def product_step(shape, steps, clock, device="cpu"):
-    (model, returns), watch = task(shape, steps, device), Stopwatch(clock)
+    model, returns = task(shape, steps, device)
+    watch = Stopwatch(clock)
     model.fit(returns, watch)
     return watch.step_time()
 
 
 def notebook_step(shape, steps, clock, device="cpu"):
-    (model, returns), watch = task(shape, steps, device), Stopwatch(clock)
+    model, returns = task(shape, steps, device)
+    watch = Stopwatch(clock)
     reference.fit(model, returns, watch)
     return watch.step_time()
 
@@ -71,15 +113,13 @@ def notebook_step(shape, steps, clock, device="cpu"):
 def step_flops(shape):
     """The matrix products that a step needs. A gradient, of inputs or of weights, costs as much as a forward pass."""
     model, _ = task(shape, 1)
-    nets = Networks(shape[0], model.settings, torch.Generator())
-    # Forward passes, then backward passes to the states, the inputs and the weights.
-    passes = {"embedder": (5, 3, 0, 3), "recovery": (5, 5, 5, 3), "supervisor": (6, 5, 4, 3)}
-    passes |= {"generator": (3, 2, 0, 2), "discriminator": (7, 7, 4, 3)}
-    total = 0
-    for name, (forward, to_states, to_inputs, to_weights) in passes.items():
+    nets = Networks(shape.assets, model.settings, torch.Generator())
+    multiply_adds = 0
+    for name, passes in PASSES.items():
         first, *rest = (part.numel() for part in getattr(nets, name).parts().values() if part.ndim == 2)
-        total += (forward + to_weights) * (first + sum(rest)) + to_states * sum(rest) + to_inputs * first
-    return 2 * total * shape[2] * shape[3]
+        multiply_adds += (passes.forward + passes.to_weights) * (first + sum(rest))
+        multiply_adds += passes.to_states * sum(rest) + passes.to_inputs * first
+    return 2 * multiply_adds * shape.window * shape.batch
 
 
 @numba.njit
@@ -91,13 +131,15 @@ def multiply_add(memory, repeats):
 
 def core_peak(clock):
     """Operations a second of one core that only multiplies and adds, with every operand in its first cache."""
-    memory, repeats = new_vectors(ROWS + 2 * DEPTH), 2000
+    repeats = 2000
+    memory = new_vectors(ROWS + 2 * DEPTH)
     memory[:] = 0
     seconds = min(timeit.repeat(lambda: multiply_add(memory.ctypes.data, repeats), timer=clock, number=1, repeat=200))
     return 2 * LANES * ROWS * DEPTH * repeats / seconds
 
 
 def peak_memory():
+    """Of this process, in bytes."""
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
@@ -110,11 +152,16 @@ def first_calls(clock):
 
 def suite_time(clock):
     """Seconds for the notebook's evaluation suite and its figures, on as many days and paths as the demo has."""
+    # Imported late, so that they do not count in the peak memory of training.
     from synth_models.evaluation.report.figures import card_figures
     from synth_models.evaluation.scorecard import notebook
 
-    rng, start = np.random.default_rng(0), clock()
-    card_figures(notebook(*(rng.normal(0, 0.01, (*size, 6)) for size in [(4096, 24), (4600,), (1150,)])))
+    rng = np.random.default_rng(0)
+    start = clock()
+    paths = rng.normal(0, 0.01, (4096, 24, 6))
+    train = rng.normal(0, 0.01, (4600, 6))
+    holdout = rng.normal(0, 0.01, (1150, 6))
+    card_figures(notebook(paths, train, holdout))
     return clock() - start
 
 
@@ -122,17 +169,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=torch.get_num_threads(), help="with 1, CPU time is measured")
     parser.add_argument("--rows", type=int, help="stop after this many shapes")
-    threads, rows = vars(parser.parse_args()).values()
+    given = parser.parse_args()
+    threads = given.threads
     clock = time.perf_counter if threads > 1 else time.process_time
-    peak, memory = threads * core_peak(clock), None
+    peak = threads * core_peak(clock)
+    memory = None
 
     print("| Assets | Hidden | Window | Batch | Notebook, ms | Kernels, ms | Ratio | GFLOP/s | Share of peak |")
     print("|---" * 9 + "|")
-    for shape in SHAPES[:rows]:
+    for shape in SHAPES[: given.rows]:
         torch.set_num_threads(threads)
         flops = step_flops(shape)
-        steps = int(np.clip(4e10 / flops, 2, 6))  # large shapes get fewer
-        ours = product_step(shape, 4 * steps - 5, clock)
+        steps = int(np.clip(FLOP_BUDGET / flops, 2, 6))
+        ours = product_step(shape, 4 * steps - 5, clock)  # faster, so it gets more: 3 to 19
         memory = memory or peak_memory()
         theirs = []
         for count in sorted({1, min(2, threads), min(4, threads), threads}):

@@ -8,8 +8,10 @@ import argparse
 import resource
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +22,15 @@ from synth_models.evaluation.fidelity.classifier import blocked_auc
 from synth_models.evaluation.fidelity.scores import Reference
 
 BURN_IN = 300
+"""Days after which a law has all but forgotten its start."""
 WINDOW = 24
+FAULTS_EVERY = 3
+"""Faults, the classifier and utility are tried on one history in this many, since they take most of the time."""
+FORECAST_EVERY = 5
+"""Likewise the true conditional forecast."""
+DEMO_TRAIN_DAYS = 4627
+DEMO_DAYS = 5784
+DEMO_PATHS = 4096
 
 
 @dataclass(frozen=True)
@@ -44,7 +54,8 @@ class Law:
 
     def run(self, state, days, rng):
         """Paths [paths, days, assets] from a state, and the state before each day."""
-        moves, states = [], []
+        moves = []
+        states = []
         for _ in range(days):
             states.append(state)
             move, state = self.step(state, rng)
@@ -52,9 +63,10 @@ class Law:
         return np.stack(moves, axis=1) * np.linspace(0.01, 0.02, self.assets), states
 
     def stationary(self, paths, rng):
+        """States drawn from the long-run law."""
         state = np.zeros((paths, 2, self.assets))
         for _ in range(BURN_IN):
-            state = self.step(state, rng)[1]
+            _, state = self.step(state, rng)
         return state
 
 
@@ -92,32 +104,42 @@ class Regimes(Law):
         return move, np.broadcast_to(crisis[..., None], state.shape)
 
 
+class Case(NamedTuple):
+    law: Law
+    train_days: int
+    holdout_days: int
+
+
 LAWS = {
-    "GJR-GARCH": (Garch(), 3000, 750),
-    "persistent GARCH": (Garch(6, freedom=5, alpha=0.08, gamma=0, beta=0.905), 3000, 750),
-    "nearly integrated": (Garch(freedom=6, alpha=0.03, gamma=0.12, beta=0.9), 2500, 600),
-    "stochastic volatility": (StochasticVolatility(5, freedom=12), 3000, 750),
-    "regimes": (Regimes(freedom=12), 3000, 750),
-    "one asset": (Garch(1), 3000, 750),
-    "short history": (Garch(3), 1000, 250),
-    "Gaussian AR(1)": (Garch(freedom=1e6, alpha=0, gamma=0, beta=0, ar=0.2), 3000, 750),
+    "GJR-GARCH": Case(Garch(), 3000, 750),
+    "persistent GARCH": Case(Garch(6, freedom=5, alpha=0.08, gamma=0, beta=0.905), 3000, 750),
+    "nearly integrated": Case(Garch(freedom=6, alpha=0.03, gamma=0.12, beta=0.9), 2500, 600),
+    "stochastic volatility": Case(StochasticVolatility(5, freedom=12), 3000, 750),
+    "regimes": Case(Regimes(freedom=12), 3000, 750),
+    "one asset": Case(Garch(1), 3000, 750),
+    "short history": Case(Garch(3), 1000, 250),
+    "Gaussian AR(1)": Case(Garch(freedom=1e6, alpha=0, gamma=0, beta=0, ar=0.2), 3000, 750),
 }
-"""A law, and its days of training and of holdout."""
 
 
 class Trial:
     """One history of a law, and paths from its true generator."""
 
     def __init__(self, name, seed, paths=2048):
-        (self.law, train, holdout), self.rng = LAWS[name], np.random.default_rng(seed)
-        history, self.states = self.law.run(self.law.stationary(1, self.rng), train + holdout, self.rng)
-        self.train, self.holdout = np.split(history[0], [train])
-        self.paths = self.law.run(self.law.stationary(paths, self.rng), WINDOW, self.rng)[0]
+        case = LAWS[name]
+        self.law = case.law
+        self.rng = np.random.default_rng(seed)
+        start = self.law.stationary(1, self.rng)
+        (history,), self.states = self.law.run(start, case.train_days + case.holdout_days, self.rng)
+        self.train, self.holdout = np.split(history, [case.train_days])
+        self.paths, _ = self.law.run(self.law.stationary(paths, self.rng), WINDOW, self.rng)
 
     def forecast(self, origins, paths, horizon):
         """The true conditional law."""
         for origin in origins:
-            yield self.law.run(self.states[len(self.train) + origin].repeat(paths, 0), horizon, self.rng)[0]
+            state = self.states[len(self.train) + origin]
+            draws, _ = self.law.run(state.repeat(paths, 0), horizon, self.rng)
+            yield draws
 
     @cached_property
     def reference(self):
@@ -125,20 +147,25 @@ class Trial:
 
     def card(self, paths, gates=scorecard.GATES):
         """The sections that hold these gates. The training period is resampled once for all the paths tried."""
-        card = self.reference.score(paths) if set(gates) - {"not_copied", "coverage"} else scorecard.Card()
-        for gate, section in {"not_copied": scorecard.privacy, "coverage": scorecard.risk}.items():
-            if gate in gates:
-                card |= section(paths, self.train, self.holdout)
+        card = scorecard.Card()
+        if set(gates) - {"not_copied", "coverage"}:
+            card |= self.reference.score(paths)
+        if "not_copied" in gates:
+            card |= scorecard.privacy(paths, self.train, self.holdout)
+        if "coverage" in gates:
+            card |= scorecard.risk(paths, self.train, self.holdout)
         return card
 
     def catches(self, fault):
+        """Whether the fault of this name fails its gate."""
         spoil, gate = FAULTS[fault]
         return not self.card(spoil(self), [gate]).gates[gate]
 
 
 def copy(trial, noise=0.0, share=1.0):
-    real, (count, *_) = windows(trial.train, WINDOW), trial.paths.shape
-    copies = real[trial.rng.integers(len(real), size=round(share * count))]
+    """Put training windows in the place of a share of the paths, with noise in units of the training volatility."""
+    real = windows(trial.train, WINDOW)
+    copies = real[trial.rng.integers(len(real), size=round(share * len(trial.paths)))]
     copies = copies + trial.rng.normal(0, noise * trial.train.std(0), copies.shape)
     return np.concatenate([copies, trial.paths[len(copies) :]])
 
@@ -148,7 +175,8 @@ def shuffle_days(trial):
 
 
 def shuffle_within_paths(trial):
-    return np.take_along_axis(trial.paths, trial.rng.random(trial.paths.shape[:2]).argsort(1)[..., None], axis=1)
+    order = trial.rng.random(trial.paths.shape[:2]).argsort(1)
+    return np.take_along_axis(trial.paths, order[..., None], axis=1)
 
 
 def shuffle_assets(trial):
@@ -160,24 +188,30 @@ def calmest(trial, share):
     return trial.paths[volatility < np.quantile(volatility, share)]
 
 
+class Fault(NamedTuple):
+    """A spoiling of the true generator's paths, and the gate that should notice."""
+
+    spoil: Callable[[Trial], np.ndarray]
+    gate: str
+
+
 FAULTS = {
-    "copier": (copy, "not_copied"),
-    "copier, 30% noise": (lambda trial: copy(trial, noise=0.3), "not_copied"),
-    "a tenth copied": (lambda trial: copy(trial, share=0.1), "not_copied"),
-    "shrunken to 0.7": (lambda trial: trial.paths * 0.7, "not_collapsed"),
-    "shrunken to 0.5": (lambda trial: trial.paths * 0.5, "not_collapsed"),
-    "20 paths repeated": (lambda trial: trial.paths[np.arange(len(trial.paths)) % 20], "not_collapsed"),
-    "inflated to 1.5": (lambda trial: trial.paths * 1.5, "tails"),
-    "inflated to 2": (lambda trial: trial.paths * 2, "tails"),
-    "days shuffled": (shuffle_days, "dynamics"),
-    "days shuffled within paths": (shuffle_within_paths, "dynamics"),
-    "stormiest half left out": (lambda trial: calmest(trial, 0.5), "dynamics"),
-    "stormiest fifth left out": (lambda trial: calmest(trial, 0.8), "dynamics"),
-    "assets shuffled": (shuffle_assets, "dependence"),
-    "risk halved": (lambda trial: trial.paths * 0.5, "coverage"),
-    "risk doubled": (lambda trial: trial.paths * 2, "coverage"),
+    "copier": Fault(copy, "not_copied"),
+    "copier, 30% noise": Fault(lambda trial: copy(trial, noise=0.3), "not_copied"),
+    "a tenth copied": Fault(lambda trial: copy(trial, share=0.1), "not_copied"),
+    "shrunken to 0.7": Fault(lambda trial: trial.paths * 0.7, "not_collapsed"),
+    "shrunken to 0.5": Fault(lambda trial: trial.paths * 0.5, "not_collapsed"),
+    "20 paths repeated": Fault(lambda trial: trial.paths[np.arange(len(trial.paths)) % 20], "not_collapsed"),
+    "inflated to 1.5": Fault(lambda trial: trial.paths * 1.5, "tails"),
+    "inflated to 2": Fault(lambda trial: trial.paths * 2, "tails"),
+    "days shuffled": Fault(shuffle_days, "dynamics"),
+    "days shuffled within paths": Fault(shuffle_within_paths, "dynamics"),
+    "stormiest half left out": Fault(lambda trial: calmest(trial, 0.5), "dynamics"),
+    "stormiest fifth left out": Fault(lambda trial: calmest(trial, 0.8), "dynamics"),
+    "assets shuffled": Fault(shuffle_assets, "dependence"),
+    "risk halved": Fault(lambda trial: trial.paths * 0.5, "coverage"),
+    "risk doubled": Fault(lambda trial: trial.paths * 2, "coverage"),
 }
-"""A spoiling of the true generator's paths, and the gate that should notice."""
 
 
 def table(corner, columns):
@@ -193,8 +227,10 @@ def shares(outcomes):
 
 
 def gates(names, repeats, first):
-    """Faults and the classifier are tried on every third history, and the true conditional forecast on every fifth."""
-    columns, failures, inside = {}, Counter(), defaultdict(list)
+    """Print how often each gate is right on `repeats` histories of each law, whose seeds count from `first`."""
+    columns = {}
+    failures = Counter()
+    inside = defaultdict(list)
     for name in names:
         outcomes = defaultdict(list)
         for repeat in range(repeats):
@@ -204,18 +240,19 @@ def gates(names, repeats, first):
             failures.update(card.reasons.keys())
             constant = scorecard.risk(trial.paths, trial.train, trial.holdout, standard="conditional")
             outcomes["its paths alone pass the conditional standard"].append(constant.gates["coverage"])
-            if repeat % 3 == 0:
+            if repeat % FAULTS_EVERY == 0:
                 auc, band = blocked_auc(trial.reference.windows, trial.paths / trial.reference.unit)
                 card |= scorecard.Card({"auc": auc}, bands={"auc": band})
                 card |= scorecard.utility(trial.paths, trial.train, trial.holdout)
             for metric, (low, high) in card.bands.items():
                 inside[f"`{metric}`"].append(low <= card.metrics[metric] <= high)
-            if repeat % 5 == 0:
+            if repeat % FORECAST_EVERY == 0:
                 card = scorecard.risk(trial.paths, trial.train, trial.holdout, forecast=trial.forecast)
                 outcomes["true forecast passes `coverage`"].append(card.gates["coverage"])
-            for fault, (_, gate) in FAULTS.items():
-                if repeat % 3 == 0 and (gate != "dependence" or trial.law.assets > 1):
-                    outcomes[f"{fault} fails `{gate}`"].append(trial.catches(fault))
+            if repeat % FAULTS_EVERY == 0:
+                for fault, (_, gate) in FAULTS.items():
+                    if gate != "dependence" or trial.law.assets > 1:
+                        outcomes[f"{fault} fails `{gate}`"].append(trial.catches(fault))
         columns[name] = shares(outcomes)
     table("Share of histories", columns)
     print(f"\nGates that the true generator failed, in {repeats * len(names)} histories: {dict(failures)}\n")
@@ -224,26 +261,26 @@ def gates(names, repeats, first):
 
 def speed(assets, name):
     """On a history as long as the demo's. A stepwise model's time to forecast counts in `risk`."""
-    law, rng = Garch(assets), np.random.default_rng(0)
-    history = law.run(law.stationary(1, rng), 5784, rng)[0][0]
-    train, holdout = np.split(history, [4627])
+    law = Garch(assets)
+    rng = np.random.default_rng(0)
+    (history,), _ = law.run(law.stationary(1, rng), DEMO_DAYS, rng)
+    train, holdout = np.split(history, [DEMO_TRAIN_DAYS])
     model = sm.create(name).fit(train)
-    paths = model.sample(4096, WINDOW)
+    paths = model.sample(DEMO_PATHS, WINDOW)
 
-    def walk(origins, count, horizon):
-        return model.forecast(history, [len(train) + origin for origin in origins], count, horizon)
-
-    forecast, seconds = walk if hasattr(model, "forecast") else None, {}
-    for section, run in {
+    sections = {
         "fidelity": lambda: scorecard.fidelity(paths, train),
         "utility": lambda: scorecard.utility(paths, train, holdout),
         "privacy": lambda: scorecard.privacy(paths, train, holdout),
-        "risk": lambda: scorecard.risk(paths, train, holdout, forecast=forecast),
-    }.items():
+        "risk": lambda: scorecard.risk(paths, train, holdout, model=model),
+    }
+    seconds = {}
+    for section, run in sections.items():
         start = time.process_time()
         run()
         seconds[section] = time.process_time() - start
-    cells = {section: f"{value:.1f} s" for section, value in (seconds | {"all": sum(seconds.values())}).items()}
+    seconds["all"] = sum(seconds.values())
+    cells = {section: f"{value:.1f} s" for section, value in seconds.items()}
     cells["peak memory"] = f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB"
     table("CPU time", {section: {f"{assets} assets, `{name}`": text} for section, text in cells.items()})
 

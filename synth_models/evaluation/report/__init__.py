@@ -122,6 +122,7 @@ def _render_template(**context: Any) -> str:
 
     environment = Environment(
         loader=PackageLoader(__package__),
+        extensions=["jinja2.ext.do"],
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
