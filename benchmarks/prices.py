@@ -21,8 +21,9 @@ from synth_models.data.settings import DataSettings
 from synth_models.data.sources import load_prices
 
 DAYS = 6_300  # 25 years
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024  # bytes
 BARS = {name: pl.col("adj_close").round(2) for name in ("open", "high", "low", "close", "volume")}
-SIX = tuple(f"S{number:04}" for number in range(0, 2_400, 400))
+SIX_SYMBOLS = tuple(f"S{number:04}" for number in range(0, 2_400, 400))
 
 
 def market(symbols: int) -> pl.DataFrame:
@@ -62,11 +63,14 @@ def write(case: str, path: Path) -> None:
 
 
 def measure(case: str, path: Path) -> str:
-    settings = DataSettings(prices=(path,), symbols=SIX if case == "parquet" else ())
-    wall, cpu = time.perf_counter(), time.process_time()
+    """A row of the table."""
+    settings = DataSettings(prices=(path,), symbols=SIX_SYMBOLS if case == "parquet" else ())
+    wall_start = time.perf_counter()
+    cpu_start = time.process_time()
     returns, _ = log_returns(load_prices(settings, path.parent).table, settings)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    wall = time.perf_counter() - wall_start
+    cpu = time.process_time() - cpu_start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT
     size = sum(file.stat().st_size for file in path.parent.rglob("*") if file.is_file())
     return f"| {case} | {size / 1e6:.0f} | {len(returns.symbols)} | {wall:.2f} | {cpu:.2f} | {peak / 1e6:.0f} |"
 

@@ -6,11 +6,17 @@ from typing import Any
 
 import numpy as np
 
+DIGITS = 32  # hexadecimal, so 128 bits; MLflow allows a data set's digest 36
+
 
 def digest(*parts: Any) -> str:
-    """32 hex digits (MLflow allows 36) of any nesting of JSON values and arrays, whatever their key or memory order."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=_describe).encode()).hexdigest()[:32]
+    """The start of the SHA-256 of any nesting of JSON values and arrays, whatever their key or memory order.
+
+    Digests are stored, so what goes into one is a format.
+    """
+    text = json.dumps(parts, sort_keys=True, default=_describe_array)
+    return hashlib.sha256(text.encode()).hexdigest()[:DIGITS]
 
 
-def _describe(array: np.ndarray) -> list[Any]:
+def _describe_array(array: np.ndarray) -> list[Any]:
     return [array.dtype.str, array.shape, hashlib.sha256(array.tobytes()).hexdigest()]

@@ -1,4 +1,4 @@
-"""The error that users are meant to read."""
+"""The errors that users are meant to read."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -19,5 +19,6 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> SynthError:
     unknown model 'garc' (did you mean 'garch'?); choose from gaussian, garch
     """
     known = list(known)
-    hint = "".join(f" (did you mean {match!r}?)" for match in get_close_matches(name, known, n=1))
+    matches = get_close_matches(name, known, n=1)
+    hint = f" (did you mean {matches[0]!r}?)" if matches else ""
     return SynthError(f"unknown {kind} {name!r}{hint}; choose from {', '.join(known)}")

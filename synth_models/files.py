@@ -13,7 +13,7 @@ import numpy as np
 from synth_models.digests import digest
 from synth_models.errors import SynthError
 
-FORMAT = 1
+FORMAT = 1  # of a file of arrays; a release reads its own and every earlier one
 
 Arrays = dict[str, np.ndarray]
 
@@ -34,11 +34,12 @@ def atomic(path: Path) -> Iterator[Path]:
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], **header: Any) -> None:
     """Write a safetensors file whose metadata holds the format version, a JSON header and a digest of both parts."""
-    from safetensors.numpy import save
+    from safetensors.numpy import save  # deferred, so that models load on a host without it
 
     metadata = {"format": str(FORMAT), "header": json.dumps(header), "digest": digest(header, arrays)}
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     with atomic(path) as scratch:
-        scratch.write_bytes(save({name: np.asarray(array, order="C") for name, array in arrays.items()}, metadata))
+        scratch.write_bytes(save(contiguous, metadata))
 
 
 def read_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
@@ -51,12 +52,14 @@ def read_arrays(path: Path) -> tuple[Arrays, dict[str, Any]]:
         with safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        version, header, expected = int(metadata["format"]), json.loads(metadata["header"]), metadata["digest"]
+        version = int(metadata["format"])
+        header = json.loads(metadata["header"])
+        expected_digest = metadata["digest"]
     except (SafetensorError, KeyError, ValueError) as error:
         raise SynthError(f"{path} is damaged, or was not written by synthmarket ({error})") from error
     if version > FORMAT:
         raise SynthError(f"{path} has format {version} and this release reads up to {FORMAT}: upgrade synthmarket")
-    if digest(header, arrays) != expected:
+    if digest(header, arrays) != expected_digest:
         raise SynthError(f"{path} is damaged: its content does not match its digest")
     return arrays, header
 
@@ -68,4 +71,5 @@ def nest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
 
 def unnest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
     """The set that `nest` put under a prefix."""
-    return {name.removeprefix(f"{prefix}/"): array for name, array in arrays.items() if name.startswith(f"{prefix}/")}
+    start = f"{prefix}/"
+    return {name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)}

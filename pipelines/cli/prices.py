@@ -1,4 +1,4 @@
-"""Commands that read the user's prices."""
+"""Commands that read the user's prices. The library is imported inside them, so that `--help` starts quickly."""
 
 import inspect
 from collections.abc import Callable
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from synth_models.errors import SynthError
+from synth_models.wording import count, some
 
 if TYPE_CHECKING:
     from synth_models.data.settings import DataSettings
@@ -35,15 +36,21 @@ SINGLES = {
 
 def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
     """Offer the reader's settings in place of the command's `**options`."""
-    *own, _ = inspect.signature(command).parameters.values()
+    parameters = [
+        parameter
+        for parameter in inspect.signature(command).parameters.values()
+        if parameter.kind is not inspect.Parameter.VAR_KEYWORD
+    ]
     for name, text in (LISTS | SINGLES).items():
-        kind = Annotated[list[str] | None if name in LISTS else str | None, typer.Option(help=text)]  # type: ignore[valid-type]
-        own.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind))
-    command.__signature__ = inspect.Signature(own)  # type: ignore[attr-defined]
+        kind = list[str] | None if name in LISTS else str | None
+        annotation = Annotated[kind, typer.Option(help=text)]  # type: ignore[valid-type]
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return command
 
 
 def settings(prices: list[Path], options: dict[str, Any]) -> "DataSettings":
+    """The settings that the options give. One of `LISTS` that is repeated counts as one text."""
     from pydantic import ValidationError
 
     from pipelines.project.config import complaint
@@ -57,11 +64,10 @@ def settings(prices: list[Path], options: dict[str, Any]) -> "DataSettings":
         raise SynthError(complaint(error)) from None
 
 
-def read(data: "DataSettings") -> "Prices":
+def read_and_report(data: "DataSettings") -> "Prices":
     """Read and check the prices as ingestion would, and say what was found."""
     from synth_models.data.panel import log_returns
     from synth_models.data.sources import load_prices
-    from synth_models.wording import count, some
 
     prices = load_prices(data, Path.cwd())
     returns, notes = log_returns(prices.table, data)
@@ -85,7 +91,7 @@ def init(
 
     data = settings(prices or [], options)
     if data.prices:
-        read(data)
+        read_and_report(data)
     project = Project.create(folder, data)
     typer.echo(f"Made the project {project.root}. Its settings are in synth.toml; `synth run` there starts it.")
 
@@ -97,22 +103,32 @@ def data(
     **options: Any,
 ) -> None:
     """Read and check prices."""
-    from synth_models.data.export import write_csv
-    from synth_models.data.sources import watched_files
-    from synth_models.files import atomic
-
     wanted = settings(paths or [], options)
     if not wanted.prices and not wanted.yahoo:
         raise SynthError("name a file or folder of prices, or give --yahoo")
-    if out and out.suffix.lower() not in (".csv", ".parquet"):
-        raise SynthError(f"--out must end in .csv or .parquet, not {out.name}")
-    if out and out.exists() and any(path.exists() and out.samefile(path) for path in watched_files(wanted, Path.cwd())):
-        raise SynthError(f"--out would overwrite {out}, which is one of the inputs")
-    table = read(wanted).table
     if out:
-        with atomic(out) as scratch:
-            if out.suffix.lower() == ".csv":
-                write_csv(table, scratch)
-            else:
-                table.write_parquet(scratch)
-        typer.echo(f"Wrote {table.height:,} prices to {out}.")
+        _check_out(out, wanted)
+    prices = read_and_report(wanted)
+    if out:
+        _write_prices(prices, out)
+        typer.echo(f"Wrote {prices.table.height:,} prices to {out}.")
+
+
+def _check_out(out: Path, data: "DataSettings") -> None:
+    from synth_models.data.sources import watched_files
+
+    if out.suffix.lower() not in (".csv", ".parquet"):
+        raise SynthError(f"--out must end in .csv or .parquet, not {out.name}")
+    if out.exists() and any(path.exists() and out.samefile(path) for path in watched_files(data, Path.cwd())):
+        raise SynthError(f"--out would overwrite {out}, which is one of the inputs")
+
+
+def _write_prices(prices: "Prices", out: Path) -> None:
+    from synth_models.data.export import write_csv
+    from synth_models.files import atomic
+
+    with atomic(out) as scratch:
+        if out.suffix.lower() == ".csv":
+            write_csv(prices.table, scratch)
+        else:
+            prices.table.write_parquet(scratch)

@@ -13,22 +13,27 @@ MAX_MISSING = 6  # returns that may go from the middle: those around three price
 def lost_history(new: Returns, previous: Returns, settings: DataSettings) -> list[str]:
     """A phrase for each way in which `new` holds less than `previous`. What `settings` leave out is no loss."""
     losses = []
-    if gone := [name for name in previous.symbols if settings.wants(name) and name not in new.symbols]:
+    gone = [name for name in previous.symbols if settings.wants(name) and name not in new.symbols]
+    if gone:
         losses.append(f"{some(gone)} {'has' if len(gone) == 1 else 'have'} no prices any more")
 
-    first, last = (np.datetime64(day) for day in settings.period)
-    before = previous.dates[(previous.dates > first) & (previous.dates <= last)]
-    if not len(before):
+    # The period's first day has a price, but no return.
+    after_first = previous.dates > np.datetime64(settings.period.first)
+    up_to_last = previous.dates <= np.datetime64(settings.period.last)
+    expected = previous.dates[after_first & up_to_last]
+    if not len(expected):
         return losses
+
     start, end = new.dates[[0, -1]]
-    lost = np.setdiff1d(before, new.dates)
-    early, late = lost[lost < start], lost[lost > end]
+    lost = np.setdiff1d(expected, new.dates)
+    early = lost[lost < start]
     between = lost[(lost > start) & (lost < end)]
-    gained = np.count_nonzero(new.dates > before[-1])
+    late = lost[lost > end]
+    gained = np.count_nonzero(new.dates > expected[-1])
     if len(early) > gained + MAX_ROLL:
-        losses.append(f"the returns start on {start}, not {before[0]}, which loses {count(len(early), 'day')}")
+        losses.append(f"the returns start on {start}, not {expected[0]}, which loses {count(len(early), 'day')}")
     if len(between) > MAX_MISSING:
         losses.append(f"{len(between):,} returns from {between[0]} to {between[-1]} are gone")
     if len(late):
-        losses.append(f"the returns end on {end}, not {before[-1]}, which loses {count(len(late), 'day')}")
+        losses.append(f"the returns end on {end}, not {expected[-1]}, which loses {count(len(late), 'day')}")
     return losses

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from synth_models.data.returns import Returns
-from synth_models.data.settings import DataSettings, option
+from synth_models.data.settings import DataSettings
 from synth_models.errors import SynthError
-from synth_models.wording import count, some
+from synth_models.wording import count, option, some
 
 if TYPE_CHECKING:
     import polars as pl

@@ -13,7 +13,7 @@ JITTER_SHARE = 0.1  # of the asset's mean absolute deviation, which binds for bi
 MIN_JITTER = 3e-7  # four prices in single precision
 # Standard deviations by which changes may add up by chance. They do across dropped days, and where the recorded
 # returns come from many downloads, since the rounding of a price then enters one return and not the next.
-CHANCE = 4
+NOISE_DEVIATIONS = 4
 
 
 def keep_previous(new: Returns, previous: Returns) -> Returns:
@@ -36,8 +36,8 @@ def keep_previous(new: Returns, previous: Returns) -> Returns:
 
 def is_jitter(new: np.ndarray, old: np.ndarray) -> np.ndarray:
     """Which of one asset's log returns [days] differ from their old values by jitter alone; none, if they drift."""
-    moves = np.abs(old - old.mean()).mean()
-    tolerance = np.clip(JITTER_SHARE * moves, MIN_JITTER, MAX_JITTER)
+    mean_deviation = np.abs(old - old.mean()).mean()
+    tolerance = np.clip(JITTER_SHARE * mean_deviation, MIN_JITTER, MAX_JITTER)
     changes = new - old
     small = np.abs(changes) <= tolerance
     if _drifts(changes[small], tolerance):
@@ -48,7 +48,7 @@ def is_jitter(new: np.ndarray, old: np.ndarray) -> np.ndarray:
 def _drifts(changes: np.ndarray, tolerance: float) -> bool:
     """A scan statistic: whether the changes d [days] add up, either way, in any window of 2, 4, 8, ... or all days.
 
-        sum(d) > tolerance + CHANCE * sqrt(2 * sum(min(d, 0)^2))
+        sum(d) > tolerance + NOISE_DEVIATIONS * sqrt(2 * sum(min(d, 0)^2))
 
     The noise is measured on the changes of the other sign, so that a revision cannot raise its own threshold. It is
     at least that of an average window, since a short one may hold none of them by chance.
@@ -60,8 +60,10 @@ def _drifts(changes: np.ndarray, tolerance: float) -> bool:
         sums = np.pad(signed, (1, 0)).cumsum()
         variances = np.pad(2 * np.minimum(signed, 0) ** 2, (1, 0)).cumsum()
         for width in widths:
-            usual = variances[-1] * width / len(changes)
-            noise = np.sqrt(np.maximum(variances[width:] - variances[:-width], usual))
-            if (sums[width:] - sums[:-width] > tolerance + CHANCE * noise).any():
+            window_sums = sums[width:] - sums[:-width]
+            window_variances = variances[width:] - variances[:-width]
+            mean_variance = variances[-1] * width / len(changes)
+            noise = np.sqrt(np.maximum(window_variances, mean_variance))
+            if (window_sums > tolerance + NOISE_DEVIATIONS * noise).any():
                 return True
     return False

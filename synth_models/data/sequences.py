@@ -7,7 +7,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 
 def windows(rows: np.ndarray, length: int, stride: int = 1) -> np.ndarray:
-    """A read-only view [windows, length, assets] of `rows`, which takes no memory of its own."""
+    """Sliding windows of `length` days over `rows` [days, assets], each `stride` days after the one before.
+
+    The result [windows, length, assets] is a read-only view, which takes no memory of its own.
+    """
     return sliding_window_view(rows, length, axis=0)[::stride].swapaxes(1, 2)
 
 
@@ -19,9 +22,10 @@ class Sequences:
     """
 
     rows: np.ndarray  # [days, assets]
-    window: int
-    stride: int = 1
+    window: int  # days in each
+    stride: int = 1  # days from the start of one to that of the next
 
     @property
     def windows(self) -> np.ndarray:
+        """A read-only view [windows, window, assets] of the rows."""
         return windows(self.rows, self.window, self.stride)

@@ -1,48 +1,17 @@
 """Where prices come from and how to read them: the `[data]` table of synth.toml."""
 
 import re
-import unicodedata
-from calendar import monthrange
-from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-YEARS = range(1800, 2200)  # a number outside these is more likely a count of days than a year
+from synth_models.data.periods import FirstDay, LastDay, Period
+from synth_models.data.symbols import symbol
 
-_MONTH = re.compile(r"(\d{4})[-/](\d{1,2})")
-_DAY = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?:[Tt _]\d\d:\d\d\S*)?")
-_COMPACT_DAY = re.compile(r"([12]\d{3})(\d\d)(\d\d)")
-
-# Where a spreadsheet would see a formula begin: at the start, or after a semicolon, at which many locales split a line.
-_FORMULA = re.compile(r"""(^|;[ "]*)'*(?=[-=+@])""")
-
-
-def symbol(text: str) -> str:
-    """A symbol's one spelling, so that a digest does not depend on how a file typed it.
-
-    >>> symbol(" brk.b "), symbol(spreadsheet_text("=1+1"))
-    ('BRK.B', '=1+1')
-    """
-    words = " ".join(unicodedata.normalize("NFKC", text).split())
-    return _FORMULA.sub(r"\1", "".join(filter(str.isprintable, words)).strip().upper())
-
-
-def spreadsheet_text(name: str) -> str:
-    """A symbol with the apostrophe that stops a spreadsheet from running it as a formula. `symbol` takes it off."""
-    return _FORMULA.sub(r"\1'", name)
-
-
-def option(name: str, value: str | None = None) -> str:
-    """A setting as a message names it: for synth.toml and for the command line.
-
-    >>> print(option("date_order", "dmy"))
-    date_order = "dmy" (--date-order dmy)
-    """
-    flag = f"--{name.replace('_', '-')}"
-    return f"{name} ({flag})" if value is None else f'{name} = "{value}" ({flag} {value})'
+_YAHOO_TICKER = re.compile(r"\^?[A-Z0-9][A-Z0-9.=&_-]*")
+_COMMA_AFTER_DATE = re.compile(r"(?<=-\d\d-\d\d) *,")
 
 
 def listed(value: Any) -> Any:
@@ -65,29 +34,7 @@ def comma_separated(value: Any) -> Any:
     return listed(value)
 
 
-def _days(value: Any) -> tuple[date, date]:
-    """The first and last day of a year, a month or a day. A number is never a Unix time.
-
-    >>> [str(day) for day in _days("2020-02")]
-    ['2020-02-01', '2020-02-29']
-    """
-    if isinstance(value, date):
-        day = value.date() if isinstance(value, datetime) else value
-        return day, day
-    text = str(value).strip()
-    with suppress(ValueError):  # no such day
-        if text.isdecimal() and int(text) in YEARS:
-            return date(int(text), 1, 1), date(int(text), 12, 31)
-        if match := _MONTH.fullmatch(text):
-            year, month = map(int, match.groups())
-            return date(year, month, 1), date(year, month, monthrange(year, month)[1])
-        if match := _DAY.fullmatch(text) or _COMPACT_DAY.fullmatch(text):
-            day = date(*map(int, match.groups()))
-            return day, day
-    raise ValueError(f"write a day as YYYY-MM-DD, a month as YYYY-MM or a year as YYYY, not {value!r}")
-
-
-def _symbol_texts(value: Any) -> Any:
+def _split_symbols(value: Any) -> Any:
     """Some exchanges number their stocks, and such a symbol needs no quotes."""
     names = comma_separated(value)
     if not isinstance(names, list | tuple):
@@ -95,24 +42,30 @@ def _symbol_texts(value: Any) -> Any:
     return [str(name) if type(name) is int else name for name in names]
 
 
-def _moves(value: Any) -> Any:
-    """One text may hold several moves. Only a comma after a date parts them, since a symbol can hold one."""
-    return re.split(r"(?<=-\d\d-\d\d) *,", value.strip(", ")) if isinstance(value, str) else listed(value)
-
-
-def _symbols(names: tuple[str, ...]) -> tuple[str, ...]:
-    if not all(map(symbol, names)):
+def _spell_symbols(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Each once, in the order given."""
+    symbols = tuple(dict.fromkeys(map(symbol, names)))
+    if "" in symbols:
         raise ValueError("a symbol cannot be empty")
-    return tuple(dict.fromkeys(map(symbol, names)))
+    return symbols
 
 
-def _tickers(names: tuple[str, ...]) -> tuple[str, ...]:
-    if odd := [name for name in names if not re.fullmatch(r"\^?[A-Z0-9][A-Z0-9.=&_-]*", name)]:
-        raise ValueError(f'{odd[0]!r} is not a Yahoo ticker; give each by itself, such as "KO" or "BRK-B"')
+def _check_tickers(names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        if not _YAHOO_TICKER.fullmatch(name):
+            raise ValueError(f'{name!r} is not a Yahoo ticker; give each by itself, such as "KO" or "BRK-B"')
     return names
 
 
-def _move(text: str) -> str:
+def _split_moves(value: Any) -> Any:
+    """One text may hold several moves. Only a comma after a date parts them, since a symbol can hold one."""
+    if isinstance(value, str):
+        return _COMMA_AFTER_DATE.split(value.strip(", "))
+    return listed(value)
+
+
+def _spell_move(text: str) -> str:
+    """As "SYMBOL YYYY-MM-DD"."""
     try:
         name, day = text.rsplit(maxsplit=1)
         return f"{symbol(name)} {date.fromisoformat(day)}"
@@ -120,7 +73,7 @@ def _move(text: str) -> str:
         raise ValueError(f'write a symbol and a date, such as "AAPL 2000-09-29", not {text!r}') from None
 
 
-def _encoding(name: str) -> str:
+def _check_encoding(name: str) -> str:
     try:
         "a".encode(name)
     except LookupError:
@@ -128,21 +81,40 @@ def _encoding(name: str) -> str:
     return name
 
 
-Symbols = Annotated[tuple[str, ...], BeforeValidator(_symbol_texts), AfterValidator(_symbols)]
-# The ends of a period. A year or a month stands for its first day at the start, and for its last day at the end.
-FirstDay = Annotated[date, BeforeValidator(lambda value: _days(value)[0])]
-LastDay = Annotated[date, BeforeValidator(lambda value: _days(value)[1])]
+Symbols = Annotated[tuple[str, ...], BeforeValidator(_split_symbols), AfterValidator(_spell_symbols)]
+Move = Annotated[str, AfterValidator(_spell_move)]
 
 
 class DataSettings(BaseModel):
-    """With neither `prices` nor `yahoo`, the source is the demo."""
+    """Where prices come from and how to read them: the `[data]` table of synth.toml. Every setting is optional.
+
+    With neither `prices` nor `yahoo`, the source is the demo. A list of one may be given as its item, and a list of
+    symbols as one text, such as "GE, KO". Symbols are put in upper case.
+
+    >>> settings = DataSettings(prices="prices.csv", symbols="ge, ko", end="2020-02")
+    >>> settings.symbols, str(settings.end)
+    (('GE', 'KO'), '2020-02-29')
+
+    Args:
+        prices: Price files (CSV, TSV, Parquet, Excel) or folders of them.
+        yahoo: Tickers to fetch from Yahoo Finance, beside any `prices`.
+        symbols: Use only these symbols; each must be present.
+        exclude: Leave these symbols out.
+        start, end: The first and last day of prices. A month or a year is taken whole.
+        date_column, symbol_column, price_column: Columns by name, in place of those that the reader would choose.
+        date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2021.
+        decimal: "." or ",", for numbers such as 1,234.
+        encoding: Of text files, such as "cp1252" or "utf-16".
+        sheet: The one sheet to read from each workbook.
+        accept_moves: Very large one-day moves that really happened, each as "SYMBOL YYYY-MM-DD".
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     prices: Annotated[tuple[Path, ...], BeforeValidator(listed)] = Field(
         default=(), description="Price files (CSV, TSV, Parquet, Excel) or folders of them, relative to the project."
     )
-    yahoo: Annotated[Symbols, AfterValidator(_tickers)] = Field(
+    yahoo: Annotated[Symbols, AfterValidator(_check_tickers)] = Field(
         default=(), description="Tickers to fetch from Yahoo Finance (needs the yfinance extra)."
     )
     symbols: Symbols = Field(default=(), description="Use only these symbols; each must be present.")
@@ -156,19 +128,21 @@ class DataSettings(BaseModel):
         default=None, description="Order of day, month and year in dates such as 01/02/2021."
     )
     decimal: Literal[".", ","] | None = Field(default=None, description="Decimal mark in numbers such as 1.234.")
-    encoding: Annotated[str, AfterValidator(_encoding)] = Field(
+    encoding: Annotated[str, AfterValidator(_check_encoding)] = Field(
         default="utf-8", description="Encoding of text files, such as cp1252 or utf-16."
     )
     sheet: str | None = Field(default=None, description="The one sheet to read from each workbook.")
-    accept_moves: Annotated[tuple[Annotated[str, AfterValidator(_move)], ...], BeforeValidator(_moves)] = Field(
+    accept_moves: Annotated[tuple[Move, ...], BeforeValidator(_split_moves)] = Field(
         default=(), description='Very large one-day moves that really happened, each as "SYMBOL YYYY-MM-DD".'
     )
 
     @property
-    def period(self) -> tuple[date, date]:
-        return self.start or date.min, self.end or date.max
+    def period(self) -> Period:
+        """The days asked for. An end that is not set is the earliest or latest date there is."""
+        return Period(self.start or date.min, self.end or date.max)
 
     def wants(self, name: str) -> bool:
+        """Whether `symbols` and `exclude` let a symbol through."""
         return (not self.symbols or name in self.symbols) and name not in self.exclude
 
     @model_validator(mode="after")

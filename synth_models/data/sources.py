@@ -5,21 +5,20 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
-from synth_models.data.price_files import names
-from synth_models.data.settings import DataSettings, option
+from synth_models.data.settings import DataSettings
 from synth_models.errors import SynthError
-from synth_models.wording import count, some
+from synth_models.wording import count, option, some
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from synth_models.data.price_files.reader import Reading
+    from synth_models.data.price_files.rows import Reading
 
 DEMO = "the demo (skfolio's S&P 500 sample, offered for examples only)"
 DEMO_SYMBOLS = ("GE", "HD", "JPM", "KO", "MSFT", "XOM")
@@ -27,24 +26,100 @@ DEMO_START = date(2000, 1, 1)
 YAHOO = "Yahoo Finance"
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".ods")
+SKIPPED_FILES = (".", "~$", "readme", "license")  # how their names begin; "~$" marks Excel's locks
+SKIPPED_FOLDERS = (".", "__", "dagster_home", "mlruns")
+PROJECT_FOLDERS = ("store", "reports")  # skipped only inside a project
 MAX_FILES = 20_000
-MAX_HASHED_BYTES = 256_000_000
+MAX_HASHED_BYTES = 256_000_000  # hashing a larger Parquet file would take longer than reading a few symbols from it
 
-Source = dict[str, Any]
+
+class Source(TypedDict):
+    """Where some of the prices came from. It is stored as JSON, and shown in lineage."""
+
+    name: str
+    sha256: str | None  # None for Yahoo, and for a file of over `MAX_HASHED_BYTES`
+    price_column: str | None  # None if the columns are named by symbol
+    notes: NotRequired[list[str]]  # on Yahoo's repairs, since no file remains from which they could be seen
 
 
 @dataclass(frozen=True, eq=False)
 class Prices:
+    """What `load_prices` gives."""
+
     table: "pl.DataFrame"  # timestamp, symbol, adj_close: checked, and sorted by symbol and day
-    # name, sha256 (None for Yahoo and very large files), price_column (None if named by symbol), and any Yahoo notes
     sources: list[Source]
-    notes: list[str]
+    notes: list[str]  # the columns that were used, and what was dropped or looks suspect
+
+
+@dataclass(eq=False)
+class _Readings:
+    """What all sources have given so far."""
+
+    tables: list["pl.DataFrame"] = field(default_factory=list)
+    rows: int = 0  # in all tables, those without a price included
+    found: set[str] = field(default_factory=set)  # every symbol
+    wanted: set[str] = field(default_factory=set)  # those of them that the settings ask for
+    sources: list[Source] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, name: str, sha256: str | None, reading: "Reading", settings: DataSettings) -> None:
+        from synth_models.data.price_files.rows import check_limits
+
+        self.found |= reading.symbols
+        self.wanted |= set(filter(settings.wants, reading.symbols))
+        self.rows += sum(map(len, reading.tables))
+        check_limits(symbols=len(self.wanted), prices=self.rows)
+        self.tables += reading.tables
+        self.notes += [f"{name}: {note}" for note in reading.notes]
+        for column in sorted(reading.columns, key=str):
+            source = Source(name=name, sha256=sha256, price_column=column)
+            if name == YAHOO and reading.notes:
+                source["notes"] = reading.notes
+            self.sources.append(source)
+
+
+def load_prices(settings: DataSettings, root: Path) -> Prices:
+    """Read and check the daily prices that `settings` name: from files, from Yahoo Finance, or else the demo's.
+
+    Args:
+        settings: The sources, the symbols and days to keep, and how to read a file that is ambiguous.
+        root: The folder at which relative paths in `settings.prices` start.
+
+    Returns:
+        Prices whose `table` is a polars frame with a row per symbol and day: timestamp (a date), symbol, and adj_close
+        (positive, in the source's currency). `sources` has each file's name, SHA-256 and price column, and `notes` say
+        what was used and dropped. `log_returns` takes the table on.
+
+    Raises:
+        SynthError: If a file cannot be read in one way only, or its prices fail a check. The message names the remedy.
+        Unavailable: If Yahoo does not give a whole history now.
+    """
+    from synth_models.data.checks import check_prices
+
+    if not settings.prices and not settings.yahoo:
+        settings = _demo_settings(settings)
+    readings = _read_sources(settings, root)
+    _check_symbols(readings, settings)
+    table = _combine(readings.tables, sorted(readings.wanted))
+
+    notes = _column_notes(readings.sources) + readings.notes
+    if len(table) < readings.rows:
+        notes.append(f"skipped {count(readings.rows - len(table), 'empty price')}")
+    unpriced = sorted(readings.wanted - set(table["symbol"].unique()))
+    if unpriced:
+        period = _describe_period(settings)
+        if settings.symbols or settings.yahoo or table.is_empty():
+            names = some(source["name"] for source in readings.sources)
+            raise SynthError(f"no prices for {some(unpriced, 50)}{period} in {names}")
+        notes.append(f"dropped {some(unpriced, 50)}: no prices{period}")
+    table, findings = check_prices(table, settings.accept_moves)
+    return Prices(table.cast({"symbol": str}), readings.sources, notes + findings)
 
 
 def watched_files(settings: DataSettings, root: Path) -> list[Path]:
-    """The user's files that `load_prices` would read. A path that does not exist is listed as it is."""
+    """The user's files that `load_prices` would read, each once. A path that does not exist is listed as it is."""
     files: dict[Path, None] = {}
-    for path in (root / entry.expanduser() for entry in settings.prices):
+    for path in _named_paths(settings, root):
         for file in _walk(path) if path.is_dir() else [path]:
             files[file] = None
             if len(files) > MAX_FILES:
@@ -55,17 +130,22 @@ def watched_files(settings: DataSettings, root: Path) -> list[Path]:
 def would_read(settings: DataSettings, root: Path, file: Path) -> bool:
     """Whether a table written to this place would be taken for prices."""
     file = file.resolve()
-    for top in ((root / entry.expanduser()).resolve() for entry in settings.prices):
-        between = (folder for folder in file.parents if top in folder.parents)
-        if file.is_relative_to(top) and not any(map(_is_skipped, between)):
+    for path in _named_paths(settings, root):
+        top = path.resolve()
+        folders_between = [folder for folder in file.parents if top in folder.parents]
+        if file.is_relative_to(top) and not any(map(_is_skipped, folders_between)):
             return True
     return False
 
 
+def _named_paths(settings: DataSettings, root: Path) -> list[Path]:
+    return [root / path.expanduser() for path in settings.prices]
+
+
 def _is_skipped(folder: Path) -> bool:
     """Hidden folders, projects, and a project's own folders."""
-    project = folder.parent if folder.name in ("store", "reports") else folder
-    return folder.name.startswith((".", "__", "dagster_home", "mlruns")) or (project / "synth.toml").exists()
+    project = folder.parent if folder.name in PROJECT_FOLDERS else folder
+    return folder.name.startswith(SKIPPED_FOLDERS) or (project / "synth.toml").exists()
 
 
 def _walk(folder: Path) -> Iterator[Path]:
@@ -73,82 +153,71 @@ def _walk(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if not _is_skipped(Path(parent, name)))
         for name in sorted(files):
-            lower = name.lower().removesuffix(".gz")
-            if lower.endswith(SUFFIXES) and not lower.startswith((".", "~$", "readme", "license")):
+            unpacked = name.lower().removesuffix(".gz")
+            if unpacked.endswith(SUFFIXES) and not unpacked.startswith(SKIPPED_FILES):
                 yield Path(parent, name)
 
 
-def load_prices(settings: DataSettings, root: Path) -> Prices:
-    """Read and check the prices that `settings` name. Relative paths start at `root`."""
-    from synth_models.data.checks import check_prices
-    from synth_models.data.price_files.reader import check_limits
-
-    if not settings.prices and not settings.yahoo:
-        chosen = {"symbols": settings.symbols or DEMO_SYMBOLS, "start": settings.start or DEMO_START}
-        settings = DataSettings().model_copy(
-            update=settings.model_dump(include={"end", "exclude", "accept_moves"}) | chosen
-        )
-    sources, tables, notes = [], [], []
-    found: set[str] = set()
-    wanted: set[str] = set()
-    columns: dict[str | None, list[str]] = {}
-    size = 0
-    for name, sha256, reading in _read_sources(settings, root):
-        found |= reading.symbols
-        wanted |= set(filter(settings.wants, reading.symbols))
-        size += sum(map(len, reading.tables))
-        check_limits(len(wanted), size)
-        tables += reading.tables
-        notes += [f"{name}: {note}" for note in reading.notes]
-        for column in sorted(reading.columns, key=str):
-            columns.setdefault(column, []).append(name)
-            source: Source = {"name": name, "sha256": sha256, "price_column": column}
-            if name == YAHOO and reading.notes:  # no file remains from which its repairs could be seen
-                source["notes"] = reading.notes
-            sources.append(source)
-
-    for name in (*settings.symbols, *settings.exclude):
-        parts = [part for part in re.split("[,; ]+", name) if part]
-        if name not in found and len(parts) > 1 and found.issuperset(parts):
-            raise SynthError(f"{name!r} is written as one symbol; list them as {json.dumps(parts)} ({','.join(parts)})")
-    if absent := [symbol for symbol in settings.symbols if symbol not in found]:
-        raise SynthError(f"no prices for {some(absent, 50)}; the symbols found are {some(sorted(found), 20)}")
-    if not wanted:
-        raise SynthError(f"{option('exclude')} leaves no symbol" if found else "no row has a symbol and a price")
-    table = _combine(tables, sorted(wanted))
-    if missing := size - len(table):
-        notes.append(f"skipped {count(missing, 'empty price')}")
-    if empty := sorted(wanted - set(table["symbol"].unique())):
-        period = "".join(f" {word} {day}" for word, day in (("from", settings.start), ("to", settings.end)) if day)
-        if settings.symbols or settings.yahoo or not len(table):
-            raise SynthError(f"no prices for {some(empty, 50)}{period} in {some(source['name'] for source in sources)}")
-        notes.append(f"dropped {some(empty, 50)}: no prices{period}")
-    table, remarks = check_prices(table, settings.accept_moves)
-    used = [_column_note(column, files) for column, files in columns.items()]
-    return Prices(table.cast({"symbol": str}), sources, used + notes + remarks)
-
-
-def _read_sources(settings: DataSettings, root: Path) -> Iterator[tuple[str, str | None, "Reading"]]:
+def _read_sources(settings: DataSettings, root: Path) -> _Readings:
     from synth_models.data.price_files.reader import read_file
     from synth_models.data.yahoo.download import read_yahoo
 
     files = watched_files(settings, root)
-    for path in (root / entry.expanduser() for entry in settings.prices):
-        if not path.is_dir() and not path.is_file():
-            raise SynthError(f"{path} is not a file or folder" if path.exists() else f"{path} does not exist")
-        if path.is_dir() and not any(_walk(path)):
-            raise SynthError(f"{path} holds no price files ({', '.join(SUFFIXES)})")
+    for path in _named_paths(settings, root):
+        _check_path(path)
+    readings = _Readings()
     for path in files:
         name = str(path.relative_to(root) if path.is_relative_to(root) else path)
         reading = read_file(path, name, settings)
-        yield name, _sha256(path), reading
+        readings.add(name, _sha256(path), reading, settings)
     if settings.yahoo:
-        yield YAHOO, None, read_yahoo(settings)
+        readings.add(YAHOO, None, read_yahoo(settings), settings)
     elif not files:
         path = _demo_file()
         reading = read_file(path, DEMO, settings)
         reading.columns = {"adjusted close"}  # as skfolio documents it; the file names its columns by symbol
-        yield DEMO, _sha256(path), reading
+        readings.add(DEMO, _sha256(path), reading, settings)
+    return readings
+
+
+def _check_path(path: Path) -> None:
+    if not path.exists():
+        raise SynthError(f"{path} does not exist")
+    if not path.is_dir() and not path.is_file():
+        raise SynthError(f"{path} is not a file or folder")
+    if path.is_dir() and not any(_walk(path)):
+        raise SynthError(f"{path} holds no price files ({', '.join(SUFFIXES)})")
+
+
+def _check_symbols(readings: _Readings, settings: DataSettings) -> None:
+    """Every symbol that the settings ask for must have been found, and at least one must be left."""
+    found = readings.found
+    for name in (*settings.symbols, *settings.exclude):
+        parts = [part for part in re.split("[,; ]+", name) if part]
+        if name not in found and len(parts) > 1 and found.issuperset(parts):
+            raise SynthError(f"{name!r} is written as one symbol; list them as {json.dumps(parts)} ({','.join(parts)})")
+    absent = [symbol for symbol in settings.symbols if symbol not in found]
+    if absent:
+        raise SynthError(f"no prices for {some(absent, 50)}; the symbols found are {some(sorted(found), 20)}")
+    if not found:
+        raise SynthError("no row has a symbol and a price")
+    if not readings.wanted:
+        raise SynthError(f"{option('exclude')} leaves no symbol")
+
+
+def _describe_period(settings: DataSettings) -> str:
+    """Such as " from 2020-01-01"; empty if the settings choose no days."""
+    start = f" from {settings.start}" if settings.start else ""
+    end = f" to {settings.end}" if settings.end else ""
+    return start + end
+
+
+def _demo_settings(settings: DataSettings) -> DataSettings:
+    """The user's choice of symbols and days, or else the demo's. Settings on how to read files do not apply."""
+    chosen = settings.model_dump(include={"end", "exclude", "accept_moves"})
+    chosen["symbols"] = settings.symbols or DEMO_SYMBOLS
+    chosen["start"] = settings.start or DEMO_START
+    return DataSettings().model_copy(update=chosen)  # unvalidated: an early end is reported as a lack of prices
 
 
 def _demo_file() -> Path:
@@ -171,12 +240,27 @@ def _combine(tables: list["pl.DataFrame"], symbols: list[str]) -> "pl.DataFrame"
     import polars as pl
 
     table = pl.concat(tables).drop_nulls().cast({"symbol": pl.Enum(symbols)}).rechunk()
-    keys = table["symbol"].to_physical().cast(pl.Int64) * 2**32 + table["timestamp"].cast(pl.Int64)
-    return table if keys.is_sorted() else table[keys.to_numpy().argsort(kind="stable")]  # quick on sorted runs
+    symbol_numbers = table["symbol"].to_physical().cast(pl.Int64)
+    keys = symbol_numbers * 2**32 + table["timestamp"].cast(pl.Int64)  # a date has 32 bits
+    if keys.is_sorted():
+        return table
+    return table[keys.to_numpy().argsort(kind="stable")]  # quick on sorted runs
 
 
-def _column_note(column: str | None, files: list[str]) -> str:
-    if column is None:
-        return f"{some(files, 3)}: a column per symbol, taken to be adjusted closes"
-    caution = ", a plain close: unless the vendor has adjusted it, returns leave out dividends and splits"
-    return f"{some(files, 3)}: prices from the column {column!r}{caution if names.key(column) in names.CLOSE else ''}"
+def _column_notes(sources: list[Source]) -> list[str]:
+    """A note for each name of a price column, with the files in which it was used."""
+    from synth_models.data.price_files import names
+
+    files_by_column: dict[str | None, list[str]] = {}
+    for source in sources:
+        files_by_column.setdefault(source["price_column"], []).append(source["name"])
+    notes = []
+    for column, files in files_by_column.items():
+        if column is None:
+            used = "a column per symbol, taken to be adjusted closes"
+        else:
+            used = f"prices from the column {column!r}"
+            if names.key(column) in names.CLOSE:
+                used += ", a plain close: unless the vendor has adjusted it, returns leave out dividends and splits"
+        notes.append(f"{some(files, 3)}: {used}")
+    return notes

@@ -1,7 +1,9 @@
 import pytest
 
+from synth_models.data.panel import log_returns
 from synth_models.data.settings import DataSettings
 from synth_models.data.sources import load_prices
+from tests.data.made_up import DAYS, walk
 
 
 @pytest.fixture(scope="session")
@@ -19,3 +21,17 @@ def load(tmp_path_factory):
         return load_prices(DataSettings(**{"prices": "."} | settings), root)
 
     return load
+
+
+@pytest.fixture
+def prices():
+    return walk(len(DAYS))
+
+
+@pytest.fixture(scope="session")
+def panel(load):
+    def panel(text, **settings):
+        returns, notes = log_returns(load(text, **settings).table, DataSettings(**settings))
+        return returns, "\n".join(notes)
+
+    return panel

@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from synth_models.data.returns import Returns
 from synth_models.data.revisions import keep_previous
+from tests.data import made_up
 
 DAYS = np.busday_offset("2015-01-05", np.arange(1500))
 # A daily volatility, and the share of itself by which re-adjustment moves a price.
@@ -67,3 +70,24 @@ def test_a_bill_funds_corrections_are_measured_against_its_own_moves():
     assert keep_previous(corrected, previous).digest == corrected.digest
     one_price = one(previous.values[:, 0] + np.diff(5e-5 * (np.arange(1501) == 700)))
     assert keep_previous(one_price, previous).digest == one_price.digest != previous.digest
+
+
+@given(seed=st.integers(0, 1000), scale=st.floats(0.9, 1.0))
+def test_jitter_keeps_the_previous_returns_and_a_revision_does_not(panel, seed, scale):
+    prices = made_up.walk(len(made_up.DAYS))
+    previous, _ = panel(made_up.csv(prices[:-1], made_up.DAYS[:-1]))
+    prices *= scale * (1 + np.random.default_rng(seed).uniform(-2e-5, 2e-5, prices.shape))
+    new, _ = panel(made_up.csv(prices))
+    kept = keep_previous(new, previous)
+    assert new[:-1].digest != previous.digest == kept[:-1].digest
+    assert kept[-1:].digest == new[-1:].digest
+    prices[30, 1] *= 1.0005
+    revised = keep_previous(panel(made_up.csv(prices))[0], previous)
+    assert np.argwhere(revised[:-1].values != previous.values).tolist() == [[29, 1], [30, 1]]
+
+
+def test_small_changes_cannot_add_up_unseen():
+    kept = Returns(made_up.DAYS[:1], ("KO",), np.zeros((1, 1)))
+    for step in range(1, 101):
+        kept = keep_previous(Returns(kept.dates, kept.symbols, np.full((1, 1), step * 3e-5)), kept)
+    assert kept.values.item() == pytest.approx(3e-3, abs=1e-4)

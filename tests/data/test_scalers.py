@@ -1,11 +1,12 @@
-"""The rank-Gaussian scaler. What holds for every scaler is in test_arrays.py."""
+"""What holds for every scaler, and the tails of the rank-Gaussian one."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from synth_models.data.scalers import fit_scaler
+from synth_models.data.scalers import SCALERS, fit_scaler, restore_scaler, share_out_of_range
 
 
 def test_fat_tailed_returns_become_standard_normal(returns):
@@ -36,3 +37,14 @@ def test_the_map_rises_and_inverts_whatever_the_ties(ticks):
     scaled = scaler.transform(grid)
     assert (np.diff(scaled, axis=0) > 0).all()
     np.testing.assert_allclose(scaler.inverse(scaled), grid, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", SCALERS)
+def test_scalers_invert_also_beyond_the_training_range(name, returns):
+    scaler = restore_scaler(name, vars(fit_scaler(name, returns)))
+    np.testing.assert_allclose(scaler.inverse(scaler.transform(1.5 * returns)), 1.5 * returns, atol=1e-8)
+
+
+def test_the_share_out_of_range_is_what_min_max_scaling_leaves_outside(returns):
+    scaled = fit_scaler("minmax", returns[:50]).transform(returns[50:])
+    assert share_out_of_range(returns[:50], returns[50:]) == np.mean((scaled < 0) | (scaled > 1)) > 0

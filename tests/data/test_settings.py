@@ -3,6 +3,7 @@
 import tomllib
 
 import pytest
+from pydantic import ValidationError
 
 from pipelines.cli import prices
 from synth_models.data.settings import DataSettings
@@ -58,3 +59,13 @@ def test_the_command_line_reads_as_the_file_does():
 def test_several_symbols_written_as_one_are_named(load, settings):
     with pytest.raises(ValueError, match=r'written as one symbol; list them as \["GE", "KO"\]'):
         load("date,BA,GE,KO\n2023-01-02,1,2,3\n2023-01-03,1,2,3\n", **settings)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"yahoo": "BA KO"}, {"yahoo": "../x"}, {"symbols": " "}, {"encoding": "ansi-ish"}, {"accept_moves": "KO"},
+     {"start": "2023-02-01", "end": "2023-01-01"}],
+)  # fmt: skip
+def test_bad_settings_are_refused(settings):
+    with pytest.raises(ValidationError):
+        DataSettings(**settings)

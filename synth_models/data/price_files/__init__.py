@@ -1,2 +1,5 @@
-"""Price files as vendors and spreadsheets write them: `sheets` opens one, `layout` finds its columns by the `names` it
-knows and by content, `dates` and `numbers` read its cells, and `reader` puts these together."""
+"""Price files as vendors and spreadsheets write them.
+
+`layout` finds a sheet's columns from its `header`, by the `names` it knows and by content. `rows` reads them, with
+`dates` for their days. `reader` does so for each sheet of a file, and `file_symbols` names a table that names nothing.
+"""

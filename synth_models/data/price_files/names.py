@@ -3,6 +3,9 @@
 import re
 import unicodedata
 from functools import lru_cache
+from typing import NamedTuple
+
+from synth_models.data.tables.numbers import CURRENCIES, MAX_LENGTH
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -28,17 +31,27 @@ PRICE = ADJUSTED + CLOSE
 OTHER = _names("""open high low volume vol adjopen adjhigh adjlow adjvolume openprice highprice lowprice pxopen pxhigh
     pxlow pxvolume prev previous prevclose bid ask change return returns dividend dividends stocksplits turnover openint
     marketcap eroffnung hoch tief volumen apertura abertura ouverture vw""")
-ALSO_TICKERS = _names("open low vol bid ask vw")
+ALSO_TICKERS = _names("open low vol bid ask vw")  # those of them that some exchange lists
 # Columns that count rows or restate the date.
 COUNTERS = _names("index row unnamed0 indexlevel0 year quarter month week weekday")
-CURRENCIES = _names("""usd eur gbp gbx jpy chf cad aud nzd cny hkd sgd inr krw twd brl mxn zar sek nok dkk pln czk huf
-    try ils rub""")
 
 _DECORATION = re.compile(
     r"^\d+[a-z]?\.\s"  # numbering
     rf"|[(\[](?!.*adj)[^)\]]*[)\]]\s*$|[ _](in )?({'|'.join(CURRENCIES)})$"  # a unit
     r"|(?<=close)\s*(adjusted )?close price adjusted for.*"  # a web page's tooltip
 )
+_TICKER = re.compile(
+    r"(?!\d+$)\^?[A-Z0-9]{1,6}([.=-][A-Z]{1,3})?"  # BRK.B, ^GSPC, 7203.T; not a bare number
+    r"|\S+( \S+)? (?i:equity|index|curncy|comdty)"  # Bloomberg's
+)
+_JOINT = re.compile(r"[\s_.,:|'/-]+")  # between a symbol and a field
+
+
+class JoinedName(NamedTuple):
+    """The parts of a column's name such as KO.Adjusted."""
+
+    symbol: str
+    price: str
 
 
 @lru_cache(maxsize=1 << 14)
@@ -54,35 +67,46 @@ def key(name: str) -> str:
 
 
 def is_ticker(text: str) -> bool:
-    """
+    """Whether a text is shaped like a ticker, and is not a currency or a column's name.
+
     >>> [is_ticker(text) for text in ("BRK.B", "^GSPC", "7203.T", "KO US Equity", "USD", "Prices", "2021")]
     [True, True, True, True, False, False, False]
     """
-    shape = r"(?!\d+$)\^?[A-Z0-9]{1,6}([.=-][A-Z]{1,3})?|\S+( \S+)? (?i:equity|index|curncy|comdty)"
-    return bool(re.fullmatch(shape, text)) and key(text) not in CURRENCIES + PRICE + DATE[:1]
-
-
-def is_named(name: str, wanted: str) -> bool:
-    """Whether a column is the one that a setting asks for."""
-    return re.sub(r"[\s_<>]", "", name).casefold() == re.sub(r"[\s_<>]", "", wanted).casefold()
+    return bool(_TICKER.fullmatch(text)) and key(text) not in (*CURRENCIES, *PRICE, "date")
 
 
 def rank(name: str, known: tuple[str, ...], wanted: str | None = None) -> int | None:
-    """A name's place among the known ones, if it has one. The user's choice, if there is one, replaces them."""
+    """A name's place among the `known` ones, if it has one. A name that the user has `wanted` replaces them."""
     if wanted is not None:
-        return 0 if is_named(name, wanted) else None
+        return 0 if _as_typed(name) == _as_typed(wanted) else None
     return known.index(key(name)) if key(name) in known else None
 
 
-def split(name: str, wanted: str | None = None) -> tuple[str, str] | None:
+def rank_or_last(name: str, known: tuple[str, ...]) -> int:
+    """`rank`, to sort by: a name that is not known comes after all that are."""
+    place = rank(name, known)
+    return len(known) if place is None else place
+
+
+def _as_typed(name: str) -> str:
+    """A name without what a user would not type in a setting. It keeps more than `key`, such as a unit."""
+    return re.sub(r"[\s_<>]", "", name).casefold()
+
+
+def split(name: str, wanted: str | None = None) -> JoinedName | None:
     """The symbol and the price's name, from a name that joins them in either order.
 
-    >>> split("BRK.B.Adjusted"), split("Adj Close_KO"), split("('Close', 'KO')"), split("KO")
-    (('BRK.B', 'Adjusted'), ('KO', 'Adj Close'), ('KO', 'Close'), None)
+    >>> [tuple(split(name)) for name in ("BRK.B.Adjusted", "Adj Close_KO", "('Close', 'KO')")], split("KO")
+    ([('BRK.B', 'Adjusted'), ('KO', 'Adj Close'), ('KO', 'Close')], None)
     """
     name = name.strip("()' ")
-    cuts = [(name[: mark.start()], name[mark.end() :]) for mark in re.finditer(r"[\s_.,:|'/-]+", name[:80])]
-    pairs = [pair for left, right in cuts for pair in ((left, right), (right, left))]
-    pairs = [(symbol, price) for symbol, price in pairs if rank(price, PRICE, wanted) is not None]
-    best = min(pairs, key=lambda pair: len(pair[0]), default=None)
-    return best if best and key(best[0]) not in set(OTHER) - set(ALSO_TICKERS) else None
+    candidates = []
+    for joint in _JOINT.finditer(name[:MAX_LENGTH]):
+        left, right = name[: joint.start()], name[joint.end() :]
+        candidates += [JoinedName(left, right), JoinedName(right, left)]
+    priced = [joined for joined in candidates if rank(joined.price, PRICE, wanted) is not None]
+    if not priced:
+        return None
+    best = min(priced, key=lambda joined: len(joined.symbol))
+    is_field = key(best.symbol) in OTHER and key(best.symbol) not in ALSO_TICKERS  # as in "Open Price"
+    return None if is_field else best

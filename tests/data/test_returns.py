@@ -1,16 +1,12 @@
-"""Digests, scalers, windows, and the arrays and frames that users pass as returns."""
+"""Dated returns, and the arrays and frames that users pass in their place."""
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from synth_models import SynthError
 from synth_models.data.returns import Returns, as_matrix
-from synth_models.data.scalers import SCALERS, fit_scaler, restore_scaler, share_out_of_range
-from synth_models.data.sequences import windows
 
 
 def test_the_digest_sees_dates_symbols_and_each_value_but_not_memory_order(returns):
@@ -21,24 +17,6 @@ def test_the_digest_sees_dates_symbols_and_each_value_but_not_memory_order(retur
     digest = Returns(dates, symbols, returns).digest
     assert digest == Returns(dates, symbols, np.asfortranarray(returns)).digest
     assert digest not in {Returns(*other).digest for other in others}
-
-
-@pytest.mark.parametrize("name", SCALERS)
-def test_scalers_invert_also_beyond_the_training_range(name, returns):
-    scaler = restore_scaler(name, vars(fit_scaler(name, returns)))
-    np.testing.assert_allclose(scaler.inverse(scaler.transform(1.5 * returns)), 1.5 * returns, atol=1e-8)
-
-
-def test_the_share_out_of_range_is_what_min_max_scaling_leaves_outside(returns):
-    scaled = fit_scaler("minmax", returns[:50]).transform(returns[50:])
-    assert share_out_of_range(returns[:50], returns[50:]) == np.mean((scaled < 0) | (scaled > 1)) > 0
-
-
-@given(st.integers(1, 30), st.integers(1, 30))
-def test_windows_match_plain_slices(length, stride):
-    rows = np.arange(200).reshape(100, 2)
-    plain = [rows[start : start + length] for start in range(0, 101 - length, stride)]
-    np.testing.assert_array_equal(windows(rows, length, stride), plain)
 
 
 def test_frames_give_their_numbers_and_names_without_their_dates(returns):
