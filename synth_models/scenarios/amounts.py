@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from synth_models.data.settings import symbol
+from synth_models.data.symbols import symbol
 from synth_models.errors import SynthError
 from synth_models.evaluation.risk.losses import LEVEL_DECIMALS
 from synth_models.models.settings import number
