@@ -1,1 +1,1 @@
-"""One module per generator, one registry, one contract."""
+"""The generators, their contract (base.py) and their names (registry.py)."""

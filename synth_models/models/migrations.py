@@ -11,7 +11,7 @@ import numpy as np
 
 from synth_models.files import Arrays
 from synth_models.models.stepwise import Stepwise
-from synth_models.models.units import usual_moves
+from synth_models.models.units import UsualMoves
 
 
 def _from_rows(model: Stepwise) -> Arrays:
@@ -20,26 +20,27 @@ def _from_rows(model: Stepwise) -> Arrays:
     states = model._filter(rows)
     separate_windows = model.weights.get("stride", 1) > 1
     starts = states[:1] if separate_windows else states[:-1]
-    return model.weights | {"starts": starts, "last": states[-1:]} | usual_moves(model.scaler.inverse(rows))
+    usual = UsualMoves.of(model.scaler.inverse(rows))
+    return model.weights | {"starts": starts, "last": states[-1:]} | usual._asdict()
 
 
 def _policy_without_halts(model: Stepwise) -> Arrays:
     """These versions know no halts. Only volnet has bands, in which it spreads still days evenly."""
     zeros = np.zeros(model.assets)
-    plain = {"zero": zeros, "bands": zeros, "still_share": zeros, "usual_run": np.full(model.assets, np.inf)}
-    model.weights = plain | model.weights
+    neutral = {"zero": zeros, "bands": zeros, "still_share": zeros, "usual_run": np.full(model.assets, np.inf)}
+    model.weights = neutral | model.weights
     return _from_rows(model)
 
 
 def _unbounded_garch(model: Stepwise) -> Arrays:
     """This version counts a still day as any other, and has no bound on a move."""
-    plain = {
+    neutral = {
         "least_move": np.full(model.assets, -np.inf),
         "still": np.zeros(model.assets),
         "moved": np.ones(model.weights["residuals"].shape, bool),
         "bound": np.full(model.assets, np.inf),
     }
-    model.weights = plain | model.weights
+    model.weights = neutral | model.weights
     return _from_rows(model)
 
 

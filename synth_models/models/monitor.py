@@ -6,13 +6,13 @@ from synth_models.files import Arrays
 
 
 class Monitor:
-    """Hears nothing and keeps nothing. Override what you need."""
+    """By default it ignores losses and asks for no checkpoints. Override what you need."""
 
     def progress(self, done: int, total: int, losses: Mapping[str, float]) -> None:
-        """Called as the fit advances, with losses named `phase/loss`."""
+        """Called as the fit advances, with the steps `done` of its `total`, and losses named `phase/loss`."""
 
     def wants_checkpoint(self) -> bool:
-        """Asked after every step."""
+        """Whether `checkpoint` should be called now. Asked after every step."""
         return False
 
     def checkpoint(self, state: Arrays) -> None:

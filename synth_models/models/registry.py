@@ -12,6 +12,7 @@ from synth_models.models.capabilities import Capability
 from synth_models.models.migrations import MIGRATIONS
 
 # Cheapest first, which is the order in which a grid runs. A module is imported when its model is first asked for.
+# A refusal asks for them all, so these modules import torch only inside the methods that need it.
 MODELS = {
     "gaussian": "baselines.gaussian.Gaussian",
     "bootstrap": "baselines.bootstrap.Bootstrap",
@@ -26,6 +27,7 @@ MODELS = {
 
 
 def model_class(name: str) -> type[Generator]:
+    """The class of a registered name."""
     if name not in MODELS:
         raise unknown("model", name, MODELS)
     module, _, attribute = MODELS[name].rpartition(".")
@@ -38,23 +40,50 @@ def models_that_can(capability: Capability) -> list[str]:
 
 
 def create(name: str, *, seed: int = 0, device: str | None = None, **settings: Any) -> Generator:
-    """An unfitted generator. Networks train on `device`: by default CUDA when present, otherwise the CPU."""
+    """An unfitted generator.
+
+    Args:
+        name: "volnet" (start here), "garch", "bootstrap", "gaussian", "tforcing", "timegci", "timegan",
+            "timegan_paper" or "timegan_notebook".
+        seed: of the fit, from 0 to 2**32 - 1. Sampling has a seed of its own.
+        device: where a network trains: "cpu", "cuda", or one GPU such as "cuda:1". By default the TimeGANs take CUDA
+            if it can be used, and the other models the CPU.
+        settings: any of the model's, which its `config` lists. Every model has `window`, the days in a training
+            sequence and the default horizon, and `scaler`.
+
+    Raises:
+        SynthError: the name or a setting is unknown, or a value is out of range.
+
+    >>> create("bootstrap", block=5).config
+    {'window': 24, 'scaler': 'identity', 'block': 5.0}
+    """
     model = model_class(name)(name, seed, device, **settings)
     model.alternatives = models_that_can
     return model
 
 
 def load(path: str | Path) -> Generator:
-    """The generator that `save` wrote, with the law that it had then. Nothing is unpickled."""
+    """The fitted generator that `save` wrote, with the law that it had then. Nothing is unpickled.
+
+    Args:
+        path: a safetensors file from this release or an earlier one. It is never rewritten.
+
+    Raises:
+        SynthError: the file is damaged, holds no model, or holds a version that this release cannot read.
+
+    >>> paths = load("volnet.safetensors").sample(1000, horizon=10)  # doctest: +SKIP
+    """
     arrays, header = read_arrays(Path(path))
     if "model" not in header:
         raise SynthError(f"{path} does not hold a model")
-    name, version = header["model"], header["version"]
+    name = header["model"]
+    version = header["version"]
     current = model_class(name).version
     if version > current:
         raise SynthError(f"{path} holds version {version} of {name}: upgrade synthmarket")
     if version < current and (name, version) not in MIGRATIONS:
         raise SynthError(f"{path} holds version {version} of {name}, which this release cannot read: fit it again")
+
     model = create(name, seed=header["seed"], **header["settings"])
     scaler = restore_scaler(model.settings.scaler, unnest("scaler", arrays))
     symbols = tuple(header["symbols"]) if header["symbols"] else None

@@ -15,7 +15,8 @@ def bounded(default: float, low: float, high: float) -> Any:
 
 def number(name: str, value: Any, kind: type, low: float, high: float) -> Any:
     """`value` as a plain int or float, so that 1 and 1.0 give one fit id; an error if neither, or out of bounds."""
-    is_number = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
+    accepted = Integral if kind is int else Real
+    is_number = isinstance(value, accepted) and not isinstance(value, bool)
     if not (is_number and low <= value <= high):
         noun = "a whole number" if kind is int else "a number"
         raise SynthError(f"{name} must be {noun} from {low:,} to {high:,}, not {value!r}")
@@ -33,10 +34,17 @@ class Settings:
 
     def __post_init__(self) -> None:
         for spec in fields(self):
-            value, kind = getattr(self, spec.name), spec.type
-            if kind is int or kind is float:
-                object.__setattr__(self, spec.name, number(spec.name, value, kind, *spec.metadata["bounds"]))
-                continue
-            choices = get_args(kind) if get_origin(kind) is Literal else (True, False)
-            if value not in choices or type(value) is not type(choices[0]):
-                raise SynthError(f"{spec.name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+            value = getattr(self, spec.name)
+            if spec.type is int or spec.type is float:
+                low, high = spec.metadata["bounds"]
+                object.__setattr__(self, spec.name, number(spec.name, value, spec.type, low, high))
+            elif get_origin(spec.type) is Literal:
+                _check_choice(spec.name, value, get_args(spec.type))
+            else:
+                _check_choice(spec.name, value, (True, False))
+
+
+def _check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    same_type = type(value) is type(choices[0])  # or 1 would pass for True, under another fit id
+    if not (same_type and value in choices):
+        raise SynthError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

@@ -1,4 +1,4 @@
-"""What the networks' training loops share: counting steps, reporting losses, checkpoints and resuming."""
+"""What the networks' training loops share: the device, counting steps, reporting losses, checkpoints and resuming."""
 
 import math
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from synth_models.errors import SynthError
 from synth_models.files import Arrays, nest, unnest
 from synth_models.models.monitor import Monitor
 
-REPORTS = 100  # of losses, in each phase
+REPORTS = 100  # of losses, in each phase. Each one makes a GPU wait
 
 
 def usable_gpus() -> int:
@@ -27,10 +27,13 @@ def training_device(name: str | None) -> torch.device:
     """The named device, such as "cpu", "cuda" or "cuda:1". With no name, CUDA if it can be used, else the CPU."""
     if not name:
         return torch.device("cuda" if usable_gpus() else "cpu")
+    unknown = SynthError(f'unknown device {name!r}; write "cpu", "cuda", or one GPU such as "cuda:0"')
     try:
         device = torch.device(name)
     except RuntimeError:
-        raise SynthError(f'unknown device {name!r}; write "cpu", "cuda", or one GPU such as "cuda:0"') from None
+        raise unknown from None
+    if device.type not in ("cpu", "cuda"):
+        raise unknown
     if device.type == "cuda" and (device.index or 0) >= usable_gpus():
         usable = ["cpu", *(f"cuda:{index}" for index in range(usable_gpus()))]
         raise SynthError(f"there is no device {name!r} here: torch {torch.__version__} can use {', '.join(usable)}")
@@ -40,15 +43,21 @@ def training_device(name: str | None) -> torch.device:
 class Trainer:
     """Runs phases of steps so that a fit that was cut off ends on the same weights as an unbroken one.
 
-    `parts` must be everything that a step changes: modules, optimisers, torch generators and tensors. Steps that a
-    checkpoint already holds are skipped, so work between two phases either follows from the parts or is a phase itself.
-    A checkpoint from another kind of device is passed over, and the fit starts from its first step.
+    Steps that a checkpoint already holds are skipped, so work between two phases either follows from the parts or is a
+    phase itself. A checkpoint from another kind of device is passed over, and the fit starts from its first step.
+
+    Args:
+        monitor: receives the losses and checkpoints, and may offer one to resume from.
+        phases: the number of steps in each, in the order in which they run.
+        parts: everything that a step changes, as `state_of` takes it. The keywords name them in a checkpoint.
     """
 
     def __init__(self, monitor: Monitor, phases: dict[str, int], **parts: Any) -> None:
-        self.monitor, self.phases, self.parts = monitor, phases, parts
+        self.monitor = monitor
+        self.phases = phases
+        self.parts = parts
         self.losses: dict[str, Tensor | float] = {}
-        self.done = 0
+        self.done = 0  # steps, over all phases
         saved = monitor.resume()
         if saved and self._can_resume(saved):
             self.done = int(saved["done"])
@@ -57,13 +66,15 @@ class Trainer:
 
     def steps(self, phase: str) -> Iterator[int]:
         """The phase's steps that are still to do, counted from its start."""
-        counts = list(self.phases.values())
-        before, count = sum(counts[: list(self.phases).index(phase)]), self.phases[phase]
-        for step in range(self.done - before, count):
+        names = list(self.phases)
+        earlier_steps = sum(self.phases[name] for name in names[: names.index(phase)])
+        count = self.phases[phase]
+        report_every = max(1, count // REPORTS)
+        for step in range(self.done - earlier_steps, count):
             self.losses = {}
             yield step
             self.done += 1
-            if step % max(1, count // REPORTS) == 0 or step == count - 1:
+            if step % report_every == 0 or step == count - 1:
                 self._report(phase, step)
             if self.monitor.wants_checkpoint():
                 self._checkpoint()
@@ -78,14 +89,16 @@ class Trainer:
         return all(unnest(name, saved)["value"].shape == rng.get_state().shape for name, rng in generators.items())
 
     def _report(self, phase: str, step: int) -> None:
-        losses = {name: loss.item() if isinstance(loss, Tensor) else loss for name, loss in self.losses.items()}
-        for name, loss in losses.items():
-            if not math.isfinite(loss):
+        report = {}
+        for name, loss in self.losses.items():
+            value = loss.item() if isinstance(loss, Tensor) else loss
+            if not math.isfinite(value):
                 raise SynthError(
-                    f"the fit diverged: its {name} loss is {loss} at step {step} of the {phase} phase; "
+                    f"the fit diverged: its {name} loss is {value} at step {step} of the {phase} phase; "
                     "try a lower learning rate"
                 )
-        self.monitor.progress(self.done, sum(self.phases.values()), {f"{phase}/{k}": v for k, v in losses.items()})
+            report[f"{phase}/{name}"] = value
+        self.monitor.progress(self.done, sum(self.phases.values()), report)
 
     def _checkpoint(self) -> None:
         state = {"done": np.array(self.done)}
@@ -95,33 +108,15 @@ class Trainer:
 
 
 def state_of(part: Any) -> Arrays:
-    """A copy, as arrays, of a tensor, a generator, an optimiser or anything else with a flat `state_dict`."""
-    match part:
-        case Tensor():
-            tensors = {"value": part}
-        case torch.Generator():
-            tensors = {"value": part.get_state()}
-        case torch.optim.Optimizer():
-            slots = part.state_dict()["state"]
-            tensors = {f"{index}/{name}": value for index, slot in slots.items() for name, value in slot.items()}
-        case _:
-            tensors = part.state_dict()
+    """A copy, as arrays, of a torch generator or of anything with a flat `state_dict`."""
+    tensors = {"value": part.get_state()} if isinstance(part, torch.Generator) else part.state_dict()
     return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
 
 
 def load_state(part: Any, arrays: Arrays) -> None:
     """Put back what `state_of` took."""
     tensors = {name: torch.tensor(array) for name, array in arrays.items()}
-    match part:
-        case Tensor():
-            part.detach().copy_(tensors["value"])
-        case torch.Generator():
-            part.set_state(tensors["value"])
-        case torch.optim.Optimizer():
-            slots: dict[int, dict[str, Tensor]] = {}
-            for key, tensor in tensors.items():
-                index, name = key.split("/")
-                slots.setdefault(int(index), {})[name] = tensor
-            part.load_state_dict(part.state_dict() | {"state": slots})
-        case _:
-            part.load_state_dict(tensors)
+    if isinstance(part, torch.Generator):
+        part.set_state(tensors["value"])
+    else:
+        part.load_state_dict(tensors)

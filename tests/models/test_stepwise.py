@@ -111,6 +111,6 @@ for path in sys.argv[1:]:
 
 @pytest.mark.parametrize("name", ["volnet", "tforcing"])
 def test_a_diverged_fit_says_so(returns, name, monkeypatch):
-    monkeypatch.setattr("synth_models.models.policy.actor.BETAS", (0.9, 1.0))  # Adam then divides by zero
+    monkeypatch.setattr("synth_models.models.policy.fit.BETAS", (0.9, 1.0))  # Adam then divides by zero
     with pytest.raises(sm.SynthError, match=r"diverged.*lower learning rate"):
         sm.create(name, steps=5).fit(returns[:200])

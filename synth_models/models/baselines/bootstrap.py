@@ -20,14 +20,21 @@ class BootstrapSettings(Settings):
 
 
 class Bootstrap(Generator):
+    """Each day follows the one before in the training rows, or with probability 1 / block jumps to any of them.
+
+    The last row is followed by the first.
+    """
+
     Settings = BootstrapSettings
 
     def _train(self, data: Sequences, monitor: Monitor) -> Arrays:
         return {"rows": data.rows}
 
     def _draw(self, paths: int, horizon: int, rng: np.random.Generator) -> np.ndarray:
-        rows, steps = self.weights["rows"], np.arange(horizon)
+        rows = self.weights["rows"]
+        days = np.arange(horizon)
         jumps = rng.random((paths, horizon)) < 1 / self.settings.block
-        last_jump = np.maximum.accumulate(jumps * steps, axis=1)
-        landing = np.take_along_axis(rng.integers(len(rows), size=(paths, horizon)), last_jump, axis=1)
-        return rows[(landing + steps - last_jump) % len(rows)]
+        targets = rng.integers(len(rows), size=(paths, horizon))
+        block_start = np.maximum.accumulate(jumps * days, axis=1)  # the day of the last jump, or day 0
+        first_row = np.take_along_axis(targets, block_start, axis=1)
+        return rows[(first_row + days - block_start) % len(rows)]

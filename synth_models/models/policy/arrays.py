@@ -1,5 +1,5 @@
 """Code that runs on numpy's arrays and on torch's tensors alike, so that one policy trains under torch and samples
-without it.
+without it. Policies keep the batch on the last axis.
 """
 
 import math
@@ -8,37 +8,42 @@ from typing import Any
 
 import numpy as np
 
+from synth_models.files import Arrays
+
 Array = Any  # a numpy array or a torch tensor
 Weights = dict[str, Array]
 
 
-def library(array: Array) -> Any:
-    """numpy or torch, whichever the array belongs to."""
+def namespace(array: Array) -> Any:
+    """numpy or torch, whichever the array belongs to. By the array API's convention, callers name it `xp`."""
     return np if isinstance(array, np.ndarray | np.generic) else sys.modules["torch"]
 
 
-def like(array: Array, values: np.ndarray) -> Array:
-    """`values` with the library, type and device of `array`."""
-    return library(array).asarray(values, dtype=array.dtype, device=array.device)
+def asarray_like(array: Array, values: np.ndarray) -> Array:
+    """`values` with the namespace, type and device of `array`."""
+    return namespace(array).asarray(values, dtype=array.dtype, device=array.device)
 
 
-def constant(array: Array) -> Array:
+def stop_gradient(array: Array) -> Array:
     """The same values, with no gradient."""
-    return array if library(array) is np else array.detach()
+    return array if namespace(array) is np else array.detach()
 
 
 def log_gamma(value: Array) -> Array:
-    """Of one value [1]."""
-    return math.lgamma(value.item()) if library(value) is np else value.lgamma()
+    """The logarithm of the gamma function at one value [1]."""
+    return math.lgamma(value.item()) if namespace(value) is np else value.lgamma()
 
 
-def student_t(freedom: Array, assets: int, paths: int, rng: Any) -> Array:
-    """Spherical Student-t draws [assets, paths]. Those from a torch generator carry the gradient of `freedom` [1]."""
-    if isinstance(rng, np.random.Generator):
-        normal = rng.standard_normal((assets, paths), np.float32)
-        gamma = rng.standard_gamma(freedom.item() / 2, paths, np.float32)
-    else:
-        normal = freedom.new_empty(assets, paths).normal_(generator=rng)
-        # What torch.distributions.Gamma.rsample calls: only this spelling takes a generator.
-        gamma = library(freedom)._standard_gamma(freedom.expand(paths) / 2, generator=rng)
-    return normal * (freedom / 2 / gamma) ** 0.5
+def batch_last(states: np.ndarray) -> np.ndarray:
+    """States [batch, ...] as a new array [..., batch]."""
+    return np.moveaxis(states, 0, -1).copy()
+
+
+def flatten_days(days: Array) -> Array:
+    """Days [horizon, assets, paths] as one batch [assets, horizon x paths]."""
+    return days.swapaxes(0, 1).reshape(days.shape[1], -1)
+
+
+def as_float32(arrays: Arrays) -> Arrays:
+    """Copies in single precision, in which policies compute."""
+    return {name: np.array(array, np.float32) for name, array in arrays.items()}

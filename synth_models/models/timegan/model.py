@@ -12,7 +12,7 @@ from synth_models.models.timegan.settings import PRESETS, TimeGANSettings
 
 
 class TimeGAN(Generator):
-    """Draws whole windows from noise, so it neither continues a history nor goes beyond its window."""
+    """Draws whole windows from noise, so it neither continues a history nor goes beyond its window. See fit.py."""
 
     Settings = TimeGANSettings
     version = 2
@@ -36,4 +36,5 @@ class TimeGAN(Generator):
     def _draw(self, paths: int, horizon: int, rng: np.random.Generator) -> np.ndarray:
         from synth_models.models.timegan.networks import draw_windows  # torch is slow to import
 
-        return draw_windows(self.weights, self.settings, (paths, horizon, self.assets), int(rng.integers(2**63)))
+        seed = int(rng.integers(2**63))
+        return draw_windows(self.weights, self.settings, (paths, horizon, self.assets), seed)

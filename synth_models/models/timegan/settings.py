@@ -7,7 +7,7 @@ from synth_models.data.scalers import ScalerName
 from synth_models.errors import SynthError
 from synth_models.models.settings import Settings, bounded
 
-MAX_WIDTH = 512
+MAX_WIDTH = 512  # units in a layer. A step costs their square
 MAX_STATES = 10**8  # in one network's pass over a batch; a step holds about 100 bytes for each
 
 
@@ -45,7 +45,7 @@ class TimeGANSettings(Settings):
     route: Literal["direct", "supervisor"] = "direct"
     """Whether generated latents pass through the supervisor on their way to the recovery."""
     evidence: Literal["returns", "latents"] = "returns"
-    """What the discriminator judges: generated returns, embedded again and with magnitudes, or generated latents."""
+    """What the discriminator sees: generated returns, embedded again and with magnitudes, or generated latents."""
     moments: Literal["joint", "daily"] = "joint"
     """Joint: covariances over assets and days, and tails. Daily: each day's mean and standard deviation."""
     moment_weight: float = bounded(60, 0, 10_000)
@@ -63,7 +63,8 @@ class TimeGANSettings(Settings):
         width = max(self.hidden, self.units_per_asset * assets)
         if width > MAX_WIDTH:
             raise SynthError(f"{assets} assets need {width} units, and TimeGAN's limit is {MAX_WIDTH}: use volnet")
-        if self.batch_size * self.window * max(width * self.layers, assets) > MAX_STATES:
+        states = self.batch_size * self.window * max(width * self.layers, assets)
+        if states > MAX_STATES:
             raise SynthError("a step would need over 10 GB of memory: lower batch_size, window, hidden or layers")
         return width
 

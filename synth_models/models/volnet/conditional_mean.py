@@ -1,19 +1,46 @@
-"""The part of a day's return that the past plainly foretells. For most assets there is none, and these give zeros.
+"""Conditional mean: an EWMA drift plus a sparse VAR(1).
 
-Rows are standard returns [days, assets]. Regressions weigh days by their precision, and an effect is kept only if it
-is `EVIDENCE` robust standard errors from zero.
+    drift[t] = slope EWMA(x[:t])
+    mean[t]  = drift[t] + lead (x[t - 1] - drift[t - 1])
+
+Rows x are standard returns [days, assets]. Both parts are fitted by weighted least squares, with weights of one over
+the recent variance. A coefficient is kept only if its robust (White) t-statistic is over `LEAST_T_STATISTIC`, so for
+most assets all are zero.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-EVIDENCE = 5.5
-HALF_LIVES = (1, 3, 8, 21, 63, 250)
-LEADERS = 3
+LEAST_T_STATISTIC = 5.5  # high, since 500 assets make 250,000 tests. A lower one finds weaker effects, and false ones
+HALF_LIVES = (1, 3, 8, 21, 63, 250)  # in days: those tried for the drift
+MAX_SLOPE = 0.999  # at 1 the drift would be a random walk
+MAX_LEADERS = 3  # for each asset
+MAX_SPECTRAL_RADIUS = 0.9  # of the VAR, so that its effects die away
+SIZE_HALF_LIFE = 21  # days
+SIZE_FLOOR = 0.02  # of an asset's mean size, which bounds the weight of a still spell
+TINY = 1e-12  # added to a divisor that can be zero
 
 
-def averages(rows: np.ndarray, half_life: float, start: np.ndarray | float) -> np.ndarray:
-    """For each day, the moving average of the days before it."""
-    from scipy.signal import lfilter
+class Drift(NamedTuple):
+    slope: np.ndarray
+    """[assets]: the coefficient on the EWMA, or zero."""
+    half_life: np.ndarray
+    """[assets]: that of the EWMA, in days."""
+    residuals: np.ndarray
+    """[days, assets]: the rows less their drift."""
+
+
+class SparseVar(NamedTuple):
+    lead: np.ndarray
+    """[followers, leaders]: the coefficients on the day before."""
+    residuals: np.ndarray
+    """[days, assets]: the rows less what those predict."""
+
+
+def ewma(rows: np.ndarray, half_life: float, start: np.ndarray | float) -> np.ndarray:
+    """For each day, the exponentially weighted moving average of the days before it. On the first it is `start`."""
+    from scipy.signal import lfilter  # slow to import
 
     keep = 0.5 ** (1 / half_life)
     return lfilter([0, 1 - keep], [1, -keep], rows - start, axis=0) + start
@@ -22,42 +49,54 @@ def averages(rows: np.ndarray, half_life: float, start: np.ndarray | float) -> n
 def recent_size(rows: np.ndarray) -> np.ndarray:
     """For each day, the mean absolute value of the last month or so."""
     usual = np.abs(rows).mean(0)
-    return averages(np.abs(rows), 21, usual) + 0.02 * usual
+    return ewma(np.abs(rows), SIZE_HALF_LIFE, usual) + SIZE_FLOOR * usual
 
 
-def drifts(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A mean that wanders, such as a bill fund's, whose return is the interest rate.
+def fit_drift(rows: np.ndarray) -> Drift:
+    """A mean that varies slowly, such as a bill fund's, whose return is the interest rate.
 
-    Gives each asset's coefficient on its moving average, that average's half-life, and the rows that are left.
+    Each asset gets the half-life with the highest t-statistic.
     """
-    assets, weight = rows.shape[1], recent_size(rows) ** -2
-    best, pull, life, left = np.full(assets, EVIDENCE), np.zeros(assets), np.ones(assets), rows
+    assets = rows.shape[1]
+    weight = recent_size(rows) ** -2
+    best = Drift(slope=np.zeros(assets), half_life=np.ones(assets), residuals=rows)
+    best_t_statistic = np.full(assets, LEAST_T_STATISTIC)
     for half_life in HALF_LIVES:
-        past = averages(rows, half_life, 0)
-        score = (weight * past * rows).sum(0)
-        slope = (score / (weight * past**2).sum(0)).clip(0, 0.999)
-        evidence = score / np.sqrt((((rows - slope * past) * weight * past) ** 2).sum(0) + 1e-12)
-        won = evidence > best
-        best, pull, life = np.where(won, evidence, best), np.where(won, slope, pull), np.where(won, half_life, life)
-        left = np.where(won, rows - slope * past, left)
-    return pull, life, left
+        average = ewma(rows, half_life, 0)
+        score = (weight * average * rows).sum(0)
+        slope = (score / (weight * average**2).sum(0)).clip(0, MAX_SLOPE)
+        residuals = rows - slope * average
+        t_statistic = score / np.sqrt(((residuals * weight * average) ** 2).sum(0) + TINY)
+
+        better = t_statistic > best_t_statistic
+        best_t_statistic = np.where(better, t_statistic, best_t_statistic)
+        best = Drift(
+            slope=np.where(better, slope, best.slope),
+            half_life=np.where(better, half_life, best.half_life),
+            residuals=np.where(better, residuals, best.residuals),
+        )
+    return best
 
 
-def leads(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Yesterday's echo: of a market that closes later, or of an asset's own bounce between bid and ask.
+def fit_sparse_var(rows: np.ndarray) -> SparseVar:
+    """Lead-lag effects: of a market that closes later, or of an asset's own bid-ask bounce.
 
-    Gives a sparse matrix [followers, leaders], chosen one leader at a time, and the surprises that are left.
+    This is forward selection. In each round an asset takes on its most significant leader, and is refitted on them all.
     """
-    assets, weight = rows.shape[1], recent_size(rows) ** -2
-    last, lead, left = np.vstack([np.zeros(assets), rows[:-1]]), np.zeros((assets, assets)), rows.astype(float)
-    for _ in range(LEADERS):
-        evidence = np.abs((weight * left).T @ last) / np.sqrt(((weight * left) ** 2).T @ last**2 + 1e-12)
-        for follower in np.flatnonzero(evidence.max(1) > EVIDENCE):
-            leaders, root = (
-                np.union1d(lead[follower].nonzero(), evidence[follower].argmax()),
-                weight[:, follower] ** 0.5,
-            )
-            lead[follower, leaders] = np.linalg.lstsq(last[:, leaders] * root[:, None], rows[:, follower] * root)[0]
-            left[:, follower] = rows[:, follower] - last[:, leaders] @ lead[follower, leaders]
-    lead /= max(1, np.abs(np.linalg.eigvals(lead)).max() / 0.9)  # an echo must die away
-    return lead, rows - last @ lead.T
+    assets = rows.shape[1]
+    weight = recent_size(rows) ** -2
+    lagged = np.vstack([np.zeros(assets), rows[:-1]])
+    lead = np.zeros((assets, assets))
+    residuals = rows.astype(float)
+    for _ in range(MAX_LEADERS):
+        weighted = weight * residuals
+        t_statistics = np.abs(weighted.T @ lagged) / np.sqrt((weighted**2).T @ lagged**2 + TINY)
+        for follower in np.flatnonzero(t_statistics.max(1) > LEAST_T_STATISTIC):
+            leaders = np.union1d(lead[follower].nonzero(), t_statistics[follower].argmax())
+            root_weight = weight[:, follower] ** 0.5
+            regressors = lagged[:, leaders] * root_weight[:, None]
+            lead[follower, leaders] = np.linalg.lstsq(regressors, rows[:, follower] * root_weight)[0]
+            residuals[:, follower] = rows[:, follower] - lagged[:, leaders] @ lead[follower, leaders]
+    spectral_radius = np.abs(np.linalg.eigvals(lead)).max()
+    lead /= max(1, spectral_radius / MAX_SPECTRAL_RADIUS)
+    return SparseVar(lead, rows - lagged @ lead.T)

@@ -1,109 +1,167 @@
-"""volnet's policy: moving sums for a state, and one layer, shared by all assets, that reads them."""
+"""volnet's policy: exponentially weighted sums for a state, and one linear layer, shared by all assets, that reads it.
+
+After a day's returns x, each asset has
+
+    surprise = gain (x - MEAN)                        in units of its usual absolute surprise
+    residual = surprise / (FLOOR + the EWMA of |surprise| over a month)
+    market   = a weighted sum of all assets' residuals
+    gap      = |residual - beta market|
+
+and each row of its state decays by its own half-life, and then adds:
+
+    SIZES    |surprise|                                                       volatility clustering
+    SIGNS    surprise                                                         leverage and trend
+    LINKS    residual market / (residual**2 + market**2 + LINK_SOFTENING)     correlation with the market
+    GAPS     gap / (gap + wide_gap)                                           dispersion
+    DRIFT    pull x                                                           the EWMA drift
+
+The last row is the next day's conditional mean, MEAN = DRIFT + lead (x - the DRIFT before). The next day's law is
+
+    level      = FLOOR + a blend of the EWMAs of |surprise|                   as in a HAR model
+    features   = SIZES / level, SIGNS / level, LINKS, GAPS, tanh(LEVEL_GAIN log level)
+    outputs    = own features + common (the features' mean over assets) + biases
+    volatility = level exp(outputs[0] + leverage (a month's EWMA of surprise) / level) / |gain|,  up to a ceiling
+    mean       = MEAN + MEAN_SCALE outputs[1] sign(gain) min(volatility, 1)
+
+The other outputs are the `Law`'s coupling and tails.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from synth_models.files import Arrays
-from synth_models.models.policy.arrays import Array, Weights, library
-from synth_models.models.policy.base import Policy, batch_last, single
-from synth_models.models.policy.law import Law, initial_shocks
-from synth_models.models.volnet.conditional_mean import drifts, leads, recent_size
+from synth_models.models.policy.arrays import Array, Weights, namespace
+from synth_models.models.policy.base import Policy
+from synth_models.models.policy.law import (
+    COUPLING_OUTPUT,
+    LOG_VOLATILITY_OUTPUT,
+    MEAN_OUTPUT,
+    OUTPUTS,
+    TAIL_OUTPUTS,
+    Law,
+)
+from synth_models.models.weights import read_record
 
-# A state is [sums, assets, batch]. The sums are of the sizes of an asset's surprises, of the surprises themselves, of
-# their agreement with the market's, of their distance from it, and of returns; each fades by its half-life in days.
-# The last row is the next day's expected return.
-SIZES, SIGNS, LINKS, GAPS, DRIFT, MEAN = slice(0, 6), slice(6, 10), slice(10, 13), slice(13, 15), 15, 16
-HALF_LIVES = np.array([1, 3, 8, 21, 63, 250, 1, 5, 21, 63, 8, 40, 250, 8, 40.0])
+# The rows of a state [rows, assets, batch].
+SIZES = slice(0, 6)
+SIGNS = slice(6, 10)
+LINKS = slice(10, 13)
+GAPS = slice(13, 15)
+DRIFT = 15
+MEAN = 16
+SURPRISE_SUMS = slice(SIZES.start, SIGNS.stop)  # those that grow in proportion to the returns
+MONTHLY_SIZE = 3  # the row of SIZES with a half-life of 21 days
+MONTHLY_SIGN = 8  # and that of SIGNS
+
+# The features have the rows of the state, with the level in the place of DRIFT, and without MEAN.
+LEVEL_FEATURE = DRIFT
+FEATURES = LEVEL_FEATURE + 1
+
+# In days, for the rows of SIZES, SIGNS, LINKS and GAPS.
+HALF_LIVES = np.concatenate([[1, 3, 8, 21, 63, 250], [1, 5, 21, 63], [8, 40, 250], [8, 40]], dtype=float)
 RATES = 1 - 0.5 ** (1 / HALF_LIVES)  # turn sums into averages
-MONTH, MONTHLY_SIGN = 3, 8  # rows with a half-life of 21 days
-BLEND = np.array([0.05, 0.15, 0.25, 0.25, 0.2, 0.1])  # of the sizes, in the level that the network corrects
-FEATURES, OUTPUTS = DRIFT + 1, 5
+
 FLOOR = 0.02  # of an asset's usual size: where volatility stops falling when prices stand still
-HEADROOM = 1.5  # how far log volatility may rise above its highest level in training
+LINK_SOFTENING = 3  # a day with smaller squared residuals says little of correlation. Less would count only signs
+LEVEL_GAIN = 1.5  # more tells ordinary levels apart, and saturates sooner in a crisis
+MEAN_SCALE = 0.06  # of the layer's term in the mean. It is small because daily means are, and mostly noise
+
+
+class Parameters(NamedTuple):
+    """The weights beside those of `Innovations`, by their stored names."""
+
+    gain: Array
+    """[assets, 1]: one over the usual absolute surprise, and negative for an asset that moves against the market."""
+    market: Array
+    """[1, assets]: the weight of each residual in the market's."""
+    beta: Array
+    """[assets, 1]: of each residual on the market's."""
+    wide_gap: Array
+    """[assets, 1]: the gap that adds one half to GAPS."""
+    keep: Array
+    """[rows, assets, 1]: the share of each row of the state that is left after a day."""
+    pull: Array
+    """[assets, 1]: the weight of a day's return in DRIFT."""
+    lead: Array
+    """[assets, assets]: the coefficients of the VAR(1)."""
+    start: Array
+    """[rows, assets, 1]: the state of an empty history."""
+    blend: Array
+    """The weight of each row of SIZES in the level."""
+    average: Array
+    """[features]: their mean in training."""
+    spread: Array
+    """[features]: about their standard deviation in training."""
+    ceiling: Array
+    """[assets, 1]: on log(volatility |gain|)."""
+    own: Array
+    """[outputs, features], trained: on the asset's own standardised features."""
+    common: Array
+    """[outputs, features], trained: on their mean over the assets."""
+    bias: Array
+    """[outputs], trained."""
+    asset: Array
+    """[outputs, assets, 1], trained: each asset's own bias."""
+    leverage: Array
+    """[assets, 1], trained: each asset's own response of volatility to a month's signed surprises."""
 
 
 class VolnetPolicy(Policy):
     def __init__(self, weights: Weights) -> None:
         super().__init__(weights)
-        # The features' standardisation is folded into the weights.
-        self.own, self.common = weights["own"] / weights["spread"], weights["common"] / weights["spread"]
-        self.bias = weights["asset"] + (weights["bias"] - (self.own + self.common) @ weights["average"])[:, None, None]
-        self.leverage = weights["leverage"] * float(RATES[MONTHLY_SIGN])
+        self.params = params = read_record(Parameters, weights)
+        # The features' standardisation is folded into the layer.
+        self.own = params.own / params.spread
+        self.common = params.common / params.spread
+        shared_bias = params.bias - (self.own + self.common) @ params.average
+        self.bias = params.asset + shared_bias[:, None, None]
+        self.leverage = params.leverage * float(RATES[MONTHLY_SIGN])
 
     def start(self) -> Array:
-        return self.weights["start"]
+        return self.params.start
 
     def advance(self, state: Array, day: Array) -> Array:
-        weights = self.weights
-        surprise, echo = (day - state[MEAN]) * weights["gain"], weights["lead"] @ (day - state[DRIFT])
-        own = surprise / (state[MONTH] * float(RATES[MONTH]) + FLOOR)
-        market = weights["market"] @ own
-        gap = abs(own - weights["beta"] * market)
-        state = state * weights["keep"]
+        params = self.params
+        surprise = (day - state[MEAN]) * params.gain
+        autoregression = params.lead @ (day - state[DRIFT])
+        residual = surprise / (state[MONTHLY_SIZE] * float(RATES[MONTHLY_SIZE]) + FLOOR)
+        market = params.market @ residual
+        gap = abs(residual - params.beta * market)
+
+        state = state * params.keep
         state[SIZES] += abs(surprise)
         state[SIGNS] += surprise
-        state[LINKS] += own * market / (own * own + (market * market + 3))
-        state[GAPS] += gap / (gap + weights["wide_gap"])
-        state[DRIFT] += weights["pull"] * day
-        state[MEAN] = state[DRIFT] + echo
+        state[LINKS] += residual * market / (residual * residual + (market * market + LINK_SOFTENING))
+        state[GAPS] += gap / (gap + params.wide_gap)
+        state[DRIFT] += params.pull * day
+        state[MEAN] = state[DRIFT] + autoregression
         return state
 
     def law(self, state: Array) -> Law:
-        xp, weights = library(state), self.weights
-        inputs, level = self.features(state)
-        outputs = (self.own @ inputs.reshape(FEATURES, -1)).reshape(OUTPUTS, *level.shape)
-        outputs += (self.common @ inputs.sum(1) / len(level))[:, None]
+        xp = namespace(state)
+        params = self.params
+        features, log_level = self.features(state)
+        assets, batch = log_level.shape
+        outputs = (self.own @ features.reshape(FEATURES, -1)).reshape(OUTPUTS, assets, batch)
+        outputs += (self.common @ features.sum(1) / assets)[:, None]
         outputs += self.bias
-        size = level + outputs[0] + self.leverage * inputs[MONTHLY_SIGN]
-        volatility = xp.exp(xp.minimum(size, weights["ceiling"])) / abs(weights["gain"])
-        # The mean does not grow with a storm, where little data supports it.
-        mean = state[MEAN] + outputs[1] * (0.06 * xp.sign(weights["gain"])) * volatility.clip(max=1)
-        return Law(mean, volatility, outputs[2], outputs[3:], self.shocks)
+
+        log_volatility = log_level + outputs[LOG_VOLATILITY_OUTPUT] + self.leverage * features[MONTHLY_SIGN]
+        volatility = xp.exp(xp.minimum(log_volatility, params.ceiling)) / abs(params.gain)
+        # The mean does not grow in a crisis, where little data supports it.
+        premium = outputs[MEAN_OUTPUT] * (MEAN_SCALE * xp.sign(params.gain)) * volatility.clip(max=1)
+        return Law(state[MEAN] + premium, volatility, outputs[COUPLING_OUTPUT], outputs[TAIL_OUTPUTS], self.innovations)
 
     def features(self, state: Array) -> tuple[Array, Array]:
-        """The network's inputs, and the logarithm of the asset's level of volatility.
+        """The layer's inputs [features, assets, batch], and the logarithm of the level [assets, batch].
 
-        Every input is bounded, so in a storm beyond any in training the forecast grows in step with the level.
+        Every feature is bounded, so in a crisis beyond any in training the forecast grows in step with the level.
         """
-        xp = library(state)
-        level = (self.weights["blend"] @ state[SIZES].reshape(len(BLEND), -1)).reshape(state.shape[1:]) + FLOOR
-        inputs, log_level = state[:FEATURES] * 1, xp.log(level)
-        inputs[: SIGNS.stop] /= level
-        inputs[DRIFT] = xp.tanh(1.5 * log_level)
-        return inputs, log_level
-
-
-def initial_weights(rows: np.ndarray) -> tuple[Arrays, Arrays]:
-    """The weights that come straight from standard rows, and those that are trained."""
-    assets = rows.shape[1]
-    pull, drift_life, left = drifts(rows)
-    lead, surprises = leads(left)
-    usual = np.abs(surprises).mean(0)
-    residuals = (surprises / recent_size(surprises)).clip(-5, 5)
-    fixed, trained = initial_shocks(residuals)
-
-    # Assets that move against the market, such as bonds among stocks, are turned over so that one network suits all.
-    side = np.where(fixed["loading"] < 0, -1, 1)
-    own, market = side * residuals.T, (abs(fixed["loading"]) / np.sqrt(1 + fixed["loading"] ** 2)).T
-    market *= own.std() / (market @ own).std()
-    factor = market @ own
-    beta = own @ factor.T / (factor @ factor.T)
-    fixed |= {"gain": side / usual[:, None], "market": market, "beta": beta, "blend": BLEND * RATES[SIZES]}
-    fixed["wide_gap"] = 3 * abs(own - beta * factor).mean(1, keepdims=True) + 0.03
-
-    keep = 0.5 ** (1 / np.vstack([np.tile(HALF_LIVES[:, None], assets), drift_life, np.ones(assets)]))[..., None]
-    fixed |= {"keep": keep, "pull": pull[:, None] * (1 - keep[DRIFT]), "lead": lead, "start": np.zeros_like(keep)}
-    fixed["start"][SIZES] = 1 / RATES[SIZES, None, None]
-    fixed |= {"average": np.zeros(FEATURES), "spread": np.ones(FEATURES)}
-    trained |= {"own": np.zeros((OUTPUTS, FEATURES)), "common": np.zeros((OUTPUTS, FEATURES))}
-    trained |= {"bias": np.zeros(OUTPUTS), "asset": np.zeros((OUTPUTS, assets, 1)), "leverage": np.zeros((assets, 1))}
-
-    policy = VolnetPolicy(single(fixed | trained))
-    averages = policy.filter(rows).mean(0)[..., None]
-    for sums in (LINKS, GAPS):  # the fastest of each has soon forgotten that it began at zero
-        policy.start()[sums] = averages[sums.start] * RATES[sums.start] / RATES[sums, None, None]
-    inputs, level = policy.features(batch_last(policy.filter(rows)))
-    fixed |= {"start": policy.start(), "average": inputs.mean((1, 2), float)}
-    fixed["spread"] = inputs.std((1, 2)) + 0.01 / np.append(RATES, 1)
-    fixed["spread"][:DRIFT][HALF_LIVES == 250] *= 2  # few independent years speak for these: halve their prior
-    fixed["ceiling"] = np.maximum(level.max(1, keepdims=True), np.log(4)) + HEADROOM
-    return single(fixed), single(trained)
+        xp = namespace(state)
+        sizes = state[SIZES]
+        level = (self.params.blend @ sizes.reshape(len(sizes), -1)).reshape(state.shape[1:]) + FLOOR
+        features = state[:FEATURES] * 1  # a copy, in numpy and in torch
+        log_level = xp.log(level)
+        features[SURPRISE_SUMS] /= level
+        features[LEVEL_FEATURE] = xp.tanh(LEVEL_GAIN * log_level)
+        return features, log_level

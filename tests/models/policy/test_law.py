@@ -4,17 +4,20 @@ import numpy as np
 import pytest
 import torch
 
-from synth_models.models.policy.law import Law, Shocks, initial_shocks
+from synth_models.models.policy.innovations import Innovations, initial_innovations
+from synth_models.models.policy.law import Law
 
 
 def make_law(convert=np.asarray, market=(0.6, -0.3)):
     """Two assets with skewed margins, a skewed market and a correlation that is not the usual one."""
-    fixed, trained = initial_shocks(np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]], 500))
+    fixed, trained = initial_innovations(
+        np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.5], [0.5, 1]], 500)
+    )
     weights = fixed | trained | {"market_tails": np.array(market)[:, None]}
     mean, volatility, coupling = np.array([[[0.1], [-0.2]], [[1.0], [2.0]], [[0.3], [-0.1]]])
     tails = np.array([[[0.8], [0.0]], [[-0.2], [0.5]]])
-    shocks = Shocks({name: convert(array) for name, array in weights.items()})
-    return Law(convert(mean), convert(volatility), convert(coupling), convert(tails), shocks)
+    innovations = Innovations({name: convert(array) for name, array in weights.items()})
+    return Law(convert(mean), convert(volatility), convert(coupling), convert(tails), innovations)
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +35,7 @@ def test_the_density_has_mass_one_and_is_that_of_the_draws(draws):
     np.testing.assert_allclose(shares, mass.reshape(20, 30, 20, 30).sum((1, 3)), rtol=0.03, atol=1e-4)
 
 
-def test_with_an_unbent_market_draws_have_the_stated_mean_volatility_and_covariance():
+def test_with_an_unskewed_market_draws_have_the_stated_mean_volatility_and_covariance():
     law, book = make_law(market=(0.0, 0.0)), np.array([[0.7], [0.3]])
     draws = law.sample(1_000_000, np.random.default_rng(0))
     np.testing.assert_allclose(draws.mean(1), [0.1, -0.2], atol=0.01)

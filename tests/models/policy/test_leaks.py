@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 import synth_models as sm
 from synth_models.files import read_arrays
 from synth_models.models.policy import starts
-from synth_models.models.policy.base import batch_last
+from synth_models.models.policy.arrays import batch_last
 from synth_models.models.registry import MODELS, model_class
 from synth_models.models.timegci.policy import LAST
 from synth_models.models.volnet.policy import SIGNS
@@ -76,5 +76,5 @@ def test_the_start_states_keep_the_spread_of_the_training_periods_volatility(ret
 
 
 def test_a_wide_panel_keeps_fewer_start_states(rows, monkeypatch):
-    monkeypatch.setattr(starts, "CELLS", 10 * ASSETS)
+    monkeypatch.setattr(starts, "MAX_CELLS", 10 * ASSETS)
     assert len(fit("volnet", rows).weights["starts"]) == 10

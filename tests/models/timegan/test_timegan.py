@@ -8,7 +8,8 @@ import synth_models as sm
 from benchmarks import reference
 from synth_models.evaluation.fidelity.scores import headline
 from synth_models.models.timegan.losses import JointMomentLoss
-from synth_models.models.timegan.networks import PERSISTENCE, Networks, RegimeNoise
+from synth_models.models.timegan.networks import Networks
+from synth_models.models.timegan.noise import PERSISTENCE, RegimeNoise
 
 SMALL = {"device": "cpu", "window": 6, "hidden": 8, "batch_size": 48}
 

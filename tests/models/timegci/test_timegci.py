@@ -7,7 +7,7 @@ import synth_models as sm
 from synth_models.data.sequences import Sequences
 from synth_models.files import unnest
 from synth_models.models.monitor import Monitor
-from synth_models.models.timegci.fit import RecurrentActor
+from synth_models.models.timegci.fit import TrainableRecurrent
 from synth_models.models.timegci.policy import RecurrentPolicy
 
 WINDOW, SIGMA, PHI = 8, 0.01, (0.5, -0.5)
@@ -112,7 +112,7 @@ def test_paths_that_cannot_be_scored_are_refused(brief, paths, message):
 
 def test_the_policy_that_trains_on_the_kernels_is_the_one_that_samples(returns):
     rows = (returns / returns.std(0)).astype(np.float32)
-    actor = RecurrentActor(Sequences(rows, 24), sm.create("tforcing").settings, torch.Generator().manual_seed(0))
+    actor = TrainableRecurrent(Sequences(rows, 24), sm.create("tforcing").settings, torch.Generator().manual_seed(0))
     origins = torch.tensor([100, 700])
     days = actor.windows(origins, 24)
     fused, plain = actor.laws(origins, days), RecurrentPolicy(actor.arrays()).laws(actor.states(origins), days.numpy())

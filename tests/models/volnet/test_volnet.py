@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 
 import synth_models as sm
-from synth_models.models.policy import stale
-from synth_models.models.volnet import conditional_mean
 
 DAYS = 1200
 
@@ -54,20 +52,6 @@ def test_a_bill_fund_earns_the_current_rate(awkward):
     rows, model = awkward
     for day, rate in ((235, 1.8e-4), (707, 0.2e-4)):
         assert model.sample(1000, 5, history=rows[:day])[..., 3].mean() == pytest.approx(rate, abs=1.5e-5)
-
-
-def test_unpredictable_returns_are_given_no_expectation(returns):
-    rows = returns / returns.std(0)
-    assert not conditional_mean.drifts(rows)[0].any() and not conditional_mean.leads(rows)[0].any()
-
-
-def test_hidden_returns_show_as_the_real_ones_and_depend_on_no_later_row(awkward):
-    rows = awkward[0]
-    bands, shares = stale.band_widths(rows), (rows == 0).mean(0)
-    hidden = stale.hidden(rows, bands, shares)
-    assert hidden.all()
-    np.testing.assert_allclose(stale.shown(hidden, bands), rows, atol=1e-15)
-    np.testing.assert_array_equal(stale.hidden(rows[:500], bands, shares), hidden[:500])
 
 
 def test_the_shortest_history_with_more_assets_than_days_and_a_twin_gives_sound_paths():
