@@ -71,7 +71,8 @@ def load(path: str | Path) -> Generator:
     Raises:
         SynthError: the file is damaged, holds no model, or holds a version that this release cannot read.
 
-    >>> paths = load("volnet.safetensors").sample(1000, horizon=10)  # doctest: +SKIP
+    Example:
+        paths = sm.load("volnet.safetensors").sample(1000, horizon=10)
     """
     arrays, header = read_arrays(Path(path))
     if "model" not in header:
