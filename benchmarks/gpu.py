@@ -8,7 +8,6 @@ import copy
 import itertools
 import sys
 import time
-from functools import partial
 
 import kernels
 import numpy as np
@@ -20,14 +19,11 @@ from synth_models.kernels import Stack
 from synth_models.models.monitor import Monitor
 from synth_models.models.registry import MODELS, model_class
 
-TOLERANCE = 0.01  # on each gap. cuDNN may multiply in TF32, which keeps three digits
-
 
 class Interruption(Monitor):
     """Keeps the checkpoint of the tenth step, and offers it to the next fit."""
 
-    steps = 0
-    state = None
+    steps, state = 0, None
 
     def wants_checkpoint(self):
         self.steps += 1
@@ -40,39 +36,27 @@ class Interruption(Monitor):
         return self.state
 
 
-def outputs_and_gradients(stack, x, device, dtype):
-    moved = copy.deepcopy(stack).to(device, dtype)
-    inputs = x.to(device, dtype).requires_grad_()
-    y = moved(inputs)
-    return [y, *torch.autograd.grad(y.square().mean(), [inputs, moved.weights])]
-
-
 def layer_gap(device):
     """The largest relative gap between the device's outputs and gradients, and those of float64 on the CPU."""
-    rng = torch.Generator().manual_seed(0)
-    gaps = []
+    rng, gaps = torch.Generator().manual_seed(0), []
     for cell, (assets, hidden, window, batch) in itertools.product(("gru", "lstm"), kernels.SHAPES):
-        stack = Stack(assets, hidden, 3, 2, cell=cell, rng=rng)
-        x = torch.randn(batch, window, assets, generator=rng)
-        on_device = outputs_and_gradients(stack, x, device, torch.float32)
-        in_float64 = outputs_and_gradients(stack, x, "cpu", torch.float64)
-        for ours, exact in zip(on_device, in_float64, strict=True):
-            gap = (ours.cpu() - exact).abs().max() / exact.abs().max()
-            gaps.append(gap.item())
+        stack, x = Stack(assets, hidden, 3, 2, cell=cell, rng=rng), torch.randn(batch, window, assets, generator=rng)
+        sides = []
+        for place in ((device, torch.float32), ("cpu", torch.float64)):
+            moved, inputs = copy.deepcopy(stack).to(*place), x.to(*place).requires_grad_()
+            y = moved(inputs)
+            sides.append([y, *torch.autograd.grad(y.square().mean(), [inputs, moved.weights])])
+        gaps += [
+            ((ours.cpu() - exact).abs().max() / exact.abs().max()).item() for ours, exact in zip(*sides, strict=True)
+        ]
     return np.max(gaps)
-
-
-def loss_gap(device):
-    return reference.loss_gap(*kernels.task(kernels.SHAPES[0], 5, device))
 
 
 def resume_gap(name, device):
     """How far a resumed smoke fit samples from an unbroken one, in standard deviations of the returns."""
-    returns = np.random.default_rng(0).normal(0, 0.01, (600, 3))
-    monitor = Interruption()
+    returns, monitor = np.random.default_rng(0).normal(0, 0.01, (600, 3)), Interruption()
     model = sm.create(name, device=device, **model_class(name).quick)
-    unbroken = model.fit(returns, monitor).sample(64)
-    resumed = model.fit(returns, monitor).sample(64)
+    unbroken, resumed = (model.fit(returns, monitor).sample(64) for _ in range(2))
     return np.abs(unbroken - resumed).max() / returns.std()
 
 
@@ -88,23 +72,24 @@ def main():
         backend.synchronize()
         return time.perf_counter()
 
-    checks = {"Layers against float64": layer_gap, "Losses against the notebook's loop": loss_gap}
-    for name in MODELS:
-        if model_class(name).uses_gpu:
-            checks[f"`{name}` resumed against unbroken"] = partial(resume_gap, name)
-    print(f"| Check | Gap | Under {TOLERANCE} |\n|---|---|---|")
+    # cuDNN may multiply in TF32, which keeps three digits.
+    checks = {"Layers against float64": lambda: layer_gap(device)}
+    checks["Losses against the notebook's loop"] = lambda: reference.loss_gap(
+        *kernels.task(kernels.SHAPES[0], 5, device)
+    )
+    for name in (name for name in MODELS if model_class(name).uses_gpu):
+        checks[f"`{name}` resumed against unbroken"] = lambda name=name: resume_gap(name, device)
+    print("| Check | Gap | Under 0.01 |\n|---|---|---|")
     passed = []
     for title, check in checks.items():
-        gap = check(device)
-        passed.append(gap < TOLERANCE)
+        passed.append((gap := check()) < 0.01)
         print(f"| {title} | {gap:.1e} | {'yes' if passed[-1] else 'NO'} |", flush=True)
 
     print(f"\n| Assets | Hidden | Window | Batch | Notebook on {device}, ms | Ours, ms | Ratio | Ours on the CPU, ms |")
     print("|---" * 8 + "|")
     for shape in kernels.SHAPES:
         theirs = kernels.notebook_step(shape, 4, clock, device)
-        ours = kernels.product_step(shape, 10, clock, device)
-        on_cpu = kernels.product_step(shape, 10, clock, "cpu")
+        ours, on_cpu = (kernels.product_step(shape, 10, clock, place) for place in (device, "cpu"))
         times = f"{1e3 * theirs:.1f} | {1e3 * ours:.1f} | {theirs / ours:.1f} | {1e3 * on_cpu:.1f}"
         print(f"| {' | '.join(map(str, shape))} | {times} |", flush=True)
     sys.exit(not all(passed))

@@ -39,13 +39,18 @@ load_prices(DataSettings(), Path()).table.write_csv("prices.csv")
 CALL = """
 import time, warnings
 import synth_models as sm
-from pipelines import fitting, ingest, plan, project, refs
 from pipelines.lineage import trace
 from pipelines.market import Market
 from pipelines.outside import evaluate
+from pipelines.planning.ingest import read_source
+from pipelines.planning.plan import Plan
+from pipelines.project.folder import Project
+from pipelines.project.tasks import Cell
+from pipelines.tracking.weights import load_model
 warnings.simplefilter("ignore")
-home = project.Project.find()
-fit, volnet = home.store.read(refs.FitRef, "trained_model", "volnet|42"), lambda **o: Market(model="volnet", **o)
+home = Project.find()
+fit = home.records.fit(Cell("volnet", 42)).read()
+volnet = lambda **options: Market(model="volnet", **options)
 train, holdout = (home.store.returns(span).values for span in (fit.data.train, fit.data.holdout))
 started = time.perf_counter()
 {}
@@ -55,9 +60,10 @@ LAUNCH = """
 import sys, time
 from dagster_graphql import DagsterGraphQLClient
 from pipelines.execution.jobs import run_config
+from pipelines.planning.schedule import Request
 job, client, started = sys.argv[1], DagsterGraphQLClient("127.0.0.1", 3917), time.perf_counter()
 tags = {"dagster/partition": "volnet|42"} if job == "cell" else {}
-run = client.submit_job_execution(job, run_config=run_config(job, retrain=True), tags=tags)
+run = client.submit_job_execution(job, run_config=run_config(job, Request(retrain=True)), tags=tags)
 while (status := client.get_run_status(run).value) != "SUCCESS":
     assert status != "FAILURE"
     time.sleep(0.25)
@@ -68,10 +74,10 @@ READ, CELL = "Read and check a CSV of prices", "Train and score `volnet`"
 JOBS = {
     "First run: `garch`, `volnet`, report and champion": (None, "run"),
     "Run with nothing to do": (None, "run"),
-    "Status": ("plan.Plan(home).cells", "status"),
-    READ: ("ingest.log_returns(ingest.load_prices(d := home.config.data, home.root).table, d)", "data prices.csv"),
+    "Status": ("Plan(home).cells", "status"),
+    READ: ("read_source(home)", "data prices.csv"),
     "Fit `volnet`": ("sm.create('volnet').fit(train)", None),
-    "Draw and score 4,000 paths": ("sm.evaluate(fitting.load_model(home, fit).sample(4 * {n}), train, holdout)", None),
+    "Draw and score 4,000 paths": ("sm.evaluate(load_model(home, fit).sample(4 * {n}), train, holdout)", None),
     "Sample 1,000 x 252 days in memory": ("volnet().returns({n}, 252)", None),
     "Sample 1,000 x 252 days to Parquet": (
         "volnet().write('s.parquet', {n}, 252)",

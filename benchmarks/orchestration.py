@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import synth_models as sm
 from pipelines.definitions import defs
-from pipelines.execution.recovery import open_instance
+from pipelines.deployment import deployment_of
 from pipelines.execution.sensor import reconcile
 from pipelines.planning.plan import Plan
 from pipelines.project.folder import Project
@@ -42,7 +42,7 @@ def synth(name, *arguments):
 
 
 def tick(name, project, requests):
-    with open_instance(project) as instance, timed(name):
+    with deployment_of(project).instance() as instance, timed(name):
         context = dg.build_sensor_context(instance_ref=instance.get_ref(), definitions=defs())
         assert len(reconcile.evaluate_tick(context).run_requests) == requests
 
@@ -58,17 +58,16 @@ def main(cells):
     synth("`synth run`, nothing to do", "run", "--quick")
     synth("`synth status`", "status")
     synth("`synth status --json`", "status", "--json")
-    (project := Project.find()).activate()
-    tick("Sensor tick, nothing to do", project, 0)
-    Path("synth.toml").write_text(SETTINGS.format(list(range(cells))) + "[evaluation]\npaths = 512\n")
-    tick("Sensor tick, every cell due", project, cells)
+    project = Project.find()
+    deployment_of(project).activate()
+    tick("Sensor tick, every cell due", project, cells)  # it wants each quick cell in full
     data = Plan(project).data
     rows = [project.store.returns(span).values for span in (data.train, data.holdout)]
     with threadpool_limits(1):
         for seed in range(3):  # the last is warm
             with timed("One cell's work in plain Python"):
                 plain_cell(seed, *rows)
-    in_pipeline = seconds["`synth run`, every cell new"] * project.slots / cells
+    in_pipeline = seconds["`synth run`, every cell new"] * deployment_of(project).slots / cells
     seconds["Overhead for each cell"] = in_pipeline - seconds["One cell's work in plain Python"]
     print(f"| {cells} cells | Seconds |\n|---|--:|")
     for name, value in seconds.items():

@@ -15,7 +15,6 @@ from synth_models.evaluation.literature.paper import SCORES, paper_scores, read_
 from synth_models.models.registry import model_class
 
 MODELS = ["tforcing", "timegci", "timegan", "timegan_paper"]
-SCORERS = 10  # trained for each score, as in the paper
 # (discriminative, predictive)
 PUBLISHED = {
     "TimeGAN, Table 2": {"Sines": (".011", ".093"), "Stocks": (".102", ".038"), "Energy": (".236", ".273")},
@@ -51,17 +50,15 @@ def main():
     sets = {"Sines": sines()} | {name: read_table(path) for name, path in paths.items() if path}
     generators = {"The real windows": lambda data: data.windows}
     for name in args.model or MODELS:
-        budget = model_class(name).quick if args.quick else {}
-        title = f"`{name}`, quick" if args.quick else f"`{name}`"
-        generators[title] = partial(fit_and_sample, sm.create(name, seed=args.seed, **budget))
-    scorers = 1 if args.quick else SCORERS
+        model = sm.create(name, seed=args.seed, **model_class(name).quick if args.quick else {})
+        generators[f"`{name}`{', quick' * args.quick}"] = partial(fit_and_sample, model)
 
     print_row("", [[f"{name}, {score}" for score in SCORES] for name in sets])
     print("|---" * (1 + 2 * len(sets)) + "|")
     for source, figures in PUBLISHED.items():
         print_row(source, [figures[name] for name in sets])
     for title, generate in generators.items():
-        results = [paper_scores(data, generate, scorers).values() for data in sets.values()]
+        results = [paper_scores(data, generate, 1 if args.quick else 10).values() for data in sets.values()]
         print_row(title, [[f"{mean:.3f} ± {sd:.3f}".replace("0.", ".") for mean, sd in pair] for pair in results])
 
 

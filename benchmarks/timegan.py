@@ -34,16 +34,15 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     returns = np.diff(np.log(load_sp500_dataset().loc["2000":, STOCKS].to_numpy()), axis=0)[:DAYS]
-    headings = ["Taken back", *(HEADLINE[name] for name in SCORES), "Gates failed"]
-    print(f"| {' | '.join(headings)} |")
-    print("|---" * len(headings) + "|")
+    print(
+        f"| Taken back | {' | '.join(map(HEADLINE.get, SCORES))} | Gates failed |\n" + "|---" * (len(SCORES) + 2) + "|"
+    )
     for settings in TAKEN_BACK:
         model = sm.create("timegan", seed=args.seed, steps=args.steps, pretraining=0.2, **settings).fit(returns)
         card = fidelity(model.sample(4096), returns)
         failed = ", ".join(gate for gate, passed in card.gates.items() if not passed) or "none"
         title = ", ".join(f'`{name}="{value}"`' for name, value in settings.items()) or "nothing"
-        scores = " | ".join(f"{card.metrics[name]:.3f}" for name in SCORES)
-        print(f"| {title} | {scores} | {failed} |", flush=True)
+        print(f"| {title} | {' | '.join(f'{card.metrics[name]:.3f}' for name in SCORES)} | {failed} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -18,9 +18,6 @@ from skfolio import datasets
 import synth_models as sm
 
 CURRENCIES = ["JPY", "GBP", "CAD", "AUD", "SEK"]
-YEAR = 252  # trading days
-SECTORS = 4
-SCORES = ["auc", "correlation_error", "es_error", "fz0"]
 
 
 def log_returns(prices):
@@ -29,32 +26,22 @@ def log_returns(prices):
 
 def factor_market(assets, days, rng):
     """A market, four sectors and each asset's own noise, all with stochastic volatility: neither model's law."""
-    betas = rng.uniform(0.6, 1.3, assets)
-    sectors = np.eye(SECTORS)[rng.integers(SECTORS, size=assets)]
-    loadings = np.column_stack([betas, 0.5 * sectors])
-    own_volatility = rng.uniform(0.7, 1.6, assets)
-    factors = 1 + SECTORS
-    log_volatility = np.zeros(factors + assets)  # the market's comes first
-    rows = []
-    for shocks in rng.standard_t(7, (days, len(log_volatility))):
-        spillover = np.append(0, np.full(len(log_volatility) - 1, log_volatility[0] / 2))
-        moves = shocks * np.exp(log_volatility + spillover)
-        rows.append(0.0003 + 0.008 * (loadings @ moves[:factors] + own_volatility * moves[factors:]))
-        log_volatility = 0.98 * log_volatility + rng.normal(0, 0.045, len(log_volatility))
-        log_volatility[0] -= 0.04 * shocks[0]  # leverage
+    loadings = np.column_stack([rng.uniform(0.6, 1.3, assets), 0.5 * np.eye(4)[rng.integers(4, size=assets)]])
+    own, levels, rows = rng.uniform(0.7, 1.6, assets), np.zeros(5 + assets), []
+    for shocks in rng.standard_t(7, (days, len(levels))):
+        moves = shocks * np.exp(levels + np.append(0, np.full(len(levels) - 1, levels[0] / 2)))
+        rows.append(0.0003 + 0.008 * (loadings @ moves[:5] + own * moves[5:]))
+        levels = 0.98 * levels + rng.normal(0, 0.045, len(levels))
+        levels[0] -= 0.04 * shocks[0]
     return np.array(rows)
 
 
 def panels(ecb):
-    """The title and log returns of each panel."""
-    rng = np.random.default_rng(0)
-    stocks = datasets.load_sp500_dataset()["2000":]
-    three = log_returns(stocks[["CVX", "PG", "WMT"]])
-    days = np.arange(len(stocks))
-    rate = 0.025 / YEAR * (1 + np.cos(days / 500))
+    rng, stocks = np.random.default_rng(0), datasets.load_sp500_dataset()["2000":]
+    three, days = log_returns(stocks[["CVX", "PG", "WMT"]]), np.arange(len(stocks))
+    rate = 0.025 / 252 * (1 + np.cos(days / 500))
     bill = (90 * np.exp(rate.cumsum() + 6e-5 * rng.standard_t(4, len(days)))).round(2)
-    last_trade = np.maximum.accumulate(days * (rng.random(len(days)) < 0.5))
-    traded = stocks["BBY"].to_numpy()[last_trade]
+    traded = stocks["BBY"].to_numpy()[np.maximum.accumulate(days * (rng.random(len(days)) < 0.5))]
     yield "20 stocks", log_returns(stocks)
     yield "5 factor ETFs", log_returns(datasets.load_factors_dataset())
     yield "The S&P 500 alone", log_returns(datasets.load_sp500_index())
@@ -69,24 +56,19 @@ def panels(ecb):
 
 def long_run(model, train):
     """In the last five years of ten: the range of volatility over the training one, and the correlation error."""
-    assets = model.assets
-    paths = model.sample(max(50, 2_000 // assets), 10 * YEAR)
-    days = paths[:, 5 * YEAR :].reshape(-1, assets)
-    ratios = days.std(0) / train.std(0)
-    errors = np.abs(np.corrcoef(days.T) - np.corrcoef(train.T))
-    pairs = max(1, assets**2 - assets)
-    return f"{ratios.min():.2f} to {ratios.max():.2f} | {errors.sum() / pairs:.3f}"
+    days = model.sample(max(50, 2_000 // model.assets), 2_520)[:, 1_260:].reshape(-1, model.assets)
+    ratios, errors = days.std(0) / train.std(0), np.abs(np.corrcoef(days.T) - np.corrcoef(train.T))
+    return f"{ratios.min():.2f} to {ratios.max():.2f} | {errors.sum() / max(1, model.assets**2 - model.assets):.3f}"
 
 
-def other_markets(ecb):
+def carry_over(ecb):
     print("| Panel | Model | AUC | Correlation error | 1% ES error | FZ0 | CRPS | Gates failed ", end="")
     print("| Long-run volatility | Long-run correlation error |\n" + "|---" * 10 + "|")
     for title, rows in panels(ecb):
         train, holdout = np.split(rows, [len(rows) * 4 // 5])
         for name, label in (("volnet", title), ("garch", "")):
-            model = sm.create(name)
-            card = assess(model, train, holdout).card
-            scores = " | ".join(f"{card.metrics[key]:.3f}" for key in SCORES)
+            card = assess(model := sm.create(name), train, holdout)[0]
+            scores = " | ".join(f"{card.metrics[key]:.3f}" for key in ("auc", "correlation_error", "es_error", "fz0"))
             failed = ", ".join(gate for gate, passed in card.gates.items() if not passed) or "none"
             print(
                 f"| {label} | `{name}` | {scores} | {card.metrics['crps']:.6f} | {failed} | {long_run(model, train)} |"
@@ -95,12 +77,11 @@ def other_markets(ecb):
 
 def speed():
     rng = np.random.default_rng(0)
-    six = factor_market(6, 5_800, rng)
-    wide = factor_market(500, 4_600, rng)
+    six, wide = factor_market(6, 5_800, rng), factor_market(500, 4_600, rng)
     sm.create("volnet", steps=1).fit(six[:200])  # pays for imports
     model = sm.create("volnet")
 
-    def walk_forward():
+    def walk():
         for paths, days in ((10_000, 1), (2_000, 10)):
             for _ in model.forecast(six, range(4_600, 5_800, days), paths, days):
                 pass
@@ -108,7 +89,7 @@ def speed():
     jobs = {
         "Fit 6 assets, 4,600 days": lambda: model.fit(six[:4_600]),
         "Sample 10,000 paths of 252 days": lambda: model.sample(10_000, 252, history=six),
-        "The scorecard's forecasts for 1,200 holdout days": walk_forward,
+        "The scorecard's forecasts for 1,200 holdout days": walk,
         "Fit 500 assets, 4,600 days": lambda: model.fit(wide),
         "Sample 1,000 paths of 24 days of those": lambda: model.sample(1_000, history=wide),
     }
@@ -125,7 +106,4 @@ if __name__ == "__main__":
     parser.add_argument("--ecb", metavar="FILE")
     parser.add_argument("--speed", action="store_true")
     options = parser.parse_args()
-    if options.speed:
-        speed()
-    else:
-        other_markets(options.ecb)
+    speed() if options.speed else carry_over(options.ecb)

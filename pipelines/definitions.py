@@ -4,24 +4,19 @@ import os
 
 import dagster as dg
 
-from pipelines.assets import data, preparation, publishing, scoring, training
-from pipelines.assets.resources import bench, references
-from pipelines.execution.jobs import jobs
+from pipelines.deployment import deployment_of
+from pipelines.deployment.base import ONE_THREAD
+from pipelines.execution.jobs import job_definitions
 from pipelines.execution.sensor import reconcile, refresh_schedule
-from pipelines.project.folder import ONE_THREAD, Project
+from pipelines.project.folder import Project
+from pipelines.project.provenance import code_digest
 
 
 @dg.definitions
 def defs() -> dg.Definitions:
     os.environ.update(ONE_THREAD)  # for the processes of the runs that Dagster launches
-    project, executor = Project.find(), dg.in_process_executor
-    if project.clustered:
-        from pipelines.cluster.executor import celery_executor as executor
-    return dg.Definitions(
-        assets=dg.load_assets_from_modules([data, preparation, training, scoring, publishing]),
-        jobs=jobs.values(),
-        schedules=[refresh_schedule(project.config.refresh)],
-        sensors=[reconcile],
-        resources={"bench": bench, "io_manager": references},
-        executor=executor,
-    )
+    code_digest()  # of the source that was just loaded, which the sensor compares with that on disk
+    project = Project.find()
+    deployment_of(project).configure_dagster_if_possible()
+    automation = dg.Definitions(schedules=[refresh_schedule(project.config.refresh)], sensors=[reconcile])
+    return dg.Definitions.merge(job_definitions(project), automation)

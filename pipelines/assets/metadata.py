@@ -1,4 +1,4 @@
-"""Tables and pictures for the Dagster UI."""
+"""What the assets tell Dagster: their pool, and the text and pictures that it shows."""
 
 from base64 import b64encode
 from collections.abc import Iterable
@@ -6,8 +6,6 @@ from collections.abc import Iterable
 import dagster as dg
 
 CPU_POOL = "cpu"  # a slot for each cell at work. A pool of GPUs would hold up the models that need none.
-GPU_QUEUE, CPU_QUEUE = "gpu", "dagster"  # of a cluster
-QUEUE_TAG = "dagster-celery/queue"
 
 
 def picture(png: bytes) -> dg.MetadataValue:

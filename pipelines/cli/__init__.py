@@ -2,11 +2,11 @@
 
 import signal
 import sys
+from collections.abc import Callable
 
 import typer
 
 from pipelines.cli import champion, operate, prices, scenarios
-from pipelines.project.errors import describe
 from synth_models.errors import SynthError
 
 app = typer.Typer(
@@ -16,11 +16,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    *(prices.init, prices.data, operate.run, operate.status, champion.champion),
-    *(scenarios.sample, scenarios.risk, scenarios.evaluate, scenarios.lineage),
-    *(operate.ui, operate.worker, operate.forget),
-):
+COMMANDS: list[Callable[..., None]] = [
+    prices.init,
+    prices.data,
+    operate.run,
+    operate.status,
+    champion.champion,
+    scenarios.sample,
+    scenarios.risk,
+    scenarios.evaluate,
+    scenarios.lineage,
+    operate.ui,
+    operate.worker,
+    operate.forget,
+]
+for command in COMMANDS:
     app.command()(command)
 
 
@@ -36,4 +46,6 @@ def main() -> None:
     try:
         app()
     except (SynthError, OSError) as error:
+        from pipelines.project.errors import describe
+
         sys.exit(f"error: {describe(error)}")

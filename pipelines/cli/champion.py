@@ -16,9 +16,9 @@ def champion(
     as_json: Json = False,
 ) -> None:
     """List the registered versions, and which one serves."""
-    from pipelines.market import serving
     from pipelines.project.folder import Project
     from pipelines.tracking import registry
+    from pipelines.tracking.champion import served_champion
     from pipelines.tracking.tracker import Tracker
 
     if pin is not None and unpin:
@@ -27,19 +27,22 @@ def champion(
     tracker = Tracker(project)
     if pin is not None:
         registry.pin(tracker, pin)
-        serving.serving_champion(project)  # keeps its manifest at hand, for a project that is later read-only
+        served_champion(project)  # keeps its manifest at hand, for a project that is later read-only
     if unpin:
         registry.unpin(tracker)
 
-    alias, winner = tracker.alias(), serving.latest_winner(project)
+    alias = tracker.deployment.champion_alias()
+    winner = project.records.latest_winner()
     serves = int(alias.version) if alias else None
     pinned = bool(alias and alias.is_pinned(winner))
     versions = registry.versions(tracker)
     if as_json:
         listed = [version._asdict() | {"serves": version.version == serves} for version in versions]
-        return typer.echo(json.dumps({"serves": serves, "pinned": pinned, "versions": listed}, indent=2))
+        typer.echo(json.dumps({"serves": serves, "pinned": pinned, "versions": listed}, indent=2))
+        return
     if not versions:
-        return typer.echo("No version is registered: `synth run` registers the leaderboard's winner.")
+        typer.echo("No version is registered: `synth run` registers the leaderboard's winner.")
+        return
 
     rows = []
     for version in versions:

@@ -2,90 +2,85 @@
 
 import json
 import math
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer import Option
 
 from synth_models.errors import SynthError
 
-Models = Annotated[list[str] | None, typer.Option("--model", help="A model or variant; may be repeated.")]
-Seeds = Annotated[list[int] | None, typer.Option("--seed", help="A seed; may be repeated.")]
+if TYPE_CHECKING:
+    from pipelines.planning.plan import Status
+    from pipelines.project.folder import Project
+
+Models = Annotated[list[str] | None, Option("--model", help="A model or variant; may be repeated.")]
+Seeds = Annotated[list[int] | None, Option("--seed", help="A seed; may be repeated.")]
 
 
 def run(
     models: Models = None,
     seeds: Seeds = None,
-    quick: Annotated[bool, typer.Option("--quick", help="A smoke budget, whose fits never win.")] = False,
-    retrain: Annotated[bool, typer.Option("--retrain", help="Train even the fits that are on record.")] = False,
+    quick: Annotated[bool, Option("--quick", help="A smoke budget, whose fits never win.")] = False,
+    retrain: Annotated[bool, Option("--retrain", help="Train even the fits that are on record.")] = False,
     accept_prices: Annotated[
-        bool, typer.Option("--accept-prices", help="Take prices that have lost history or symbols.")
+        bool, Option("--accept-prices", help="Take prices that have lost history or symbols.")
     ] = False,
 ) -> None:
     """Bring cells up to date, then the leaderboard and champion.
 
     Cells that are named here join the grid.
     """
-    from pipelines.project.folder import Project
-
-    (project := Project.find()).activate()
+    project = _activated_project()
     from pipelines.cli import display
     from pipelines.execution.runner import Runner
     from pipelines.planning import grid
     from pipelines.planning.plan import Plan
+    from pipelines.planning.schedule import Request
 
-    cells = grid.select(project, models or [], seeds or [])
+    cells = frozenset(grid.select(project, models or [], seeds or []))
+    request = Request(cells, quick=quick, retrain=retrain, fetch=True, accept_prices=accept_prices)
     with display.bars() as bars:
-        failures = Runner(project, bars, quick, retrain).run(cells, accept_prices)
+        failures = Runner(project, request, bars).run()
     plan = Plan(project)
     if any(status.state == "current" for status in plan.cells.values()):
         display.show_leaderboard(plan)
-        display.say(f"Report: {project.report}\n" * plan.published + "Open Dagster and MLflow with `synth ui`.")
+        if plan.published:
+            display.say(f"Report: {project.report}")
+        display.say("Open Dagster and MLflow with `synth ui`.")
     if failures:
-        causes = {display.label(task): cause for task, cause in failures.items() if task.job != "prepare"}
+        causes = {str(task): cause for task, cause in failures.items()}
         raise SynthError("\nerror: ".join(display.grouped(causes)))
 
 
-def status(as_json: Annotated[bool, typer.Option("--json", help="List the cells as JSON.")] = False) -> None:
+def status(as_json: Annotated[bool, Option("--json", help="List the cells as JSON.")] = False) -> None:
     """Show the leaderboard, and which cells are current, stale, failed or missing."""
     from pipelines.cli import display
-    from pipelines.market.serving import latest_prices
+    from pipelines.deployment import deployment_of
+    from pipelines.planning.caveats import latest_prices
     from pipelines.planning.plan import Plan
     from pipelines.project.folder import Project
-    from pipelines.project.references import Task
+    from pipelines.project.tasks import PUBLISH
 
     project = Project.find()
-    data, refusal = latest_prices(project)
-    plan = Plan(project, data)
-    if refusal:
-        typer.echo(refusal, err=True)
-    if not as_json:
-        display.show_leaderboard(plan)
-        causes = {f"{s.cell} ({s.state})": s.reason for s in plan.cells.values() if s.reason}
-        causes |= {"publish (failed)": failure.message} if (failure := plan.failure(Task("publish"))) else {}
-        for line in display.grouped(causes):
-            display.say(line)
+    deployment_of(project).configure_dagster_if_possible()
+    latest = latest_prices(project)
+    if latest.refusal:
+        typer.echo(latest.refusal, err=True)
+    plan = Plan(project, latest.data)
+    if as_json:
+        typer.echo(json.dumps([_cell_json(status) for status in plan.cells.values()], indent=2))
         return
-    cells = [
-        {
-            **status.cell._asdict(),
-            "state": status.state,
-            "fit_id": status.fit_id,
-            "run_id": status.fit and status.fit.run_id,
-            "metrics": {name: value if math.isfinite(value) else None for name, value in status.metrics.items()},
-            "gates": status.gates,
-            "quick": status.quick,
-            "reason": status.reason or None,
-        }
-        for status in plan.cells.values()
-    ]
-    typer.echo(json.dumps(cells, indent=2))
+    display.show_leaderboard(plan)
+    causes = {f"{status.cell} ({status.state})": status.reason for status in plan.cells.values() if status.reason}
+    if failure := plan.failure(PUBLISH):
+        causes["publish (failed)"] = failure.message
+    for line in display.grouped(causes):
+        display.say(line)
 
 
 def ui() -> None:
     """Serve Dagster, with its schedule and sensor, and MLflow on loopback."""
-    from pipelines.project.folder import Project
-
-    (project := Project.find()).activate()
+    project = _activated_project()
     from pipelines.execution.servers import serve
 
     serve(project, typer.echo)
@@ -102,8 +97,9 @@ def forget(models: Models = None, seeds: Seeds = None) -> None:
     if not models and not seeds:
         raise SynthError("name a --model or a --seed to forget")
     project = Project.find()
-    added = grid.added_cells(project) - grid.configured_cells(project)
-    if not (cells := sorted(cell for cell in added if cell.is_among(models or [], seeds or []))):
+    added = project.records.added_cells() - grid.configured_cells(project)
+    cells = sorted(cell for cell in added if cell.is_among(models or [], seeds or []))
+    if not cells:
         raise SynthError("no added cell matches; cells of synth.toml are removed by editing it")
     grid.drop_cells(project, cells)
     typer.echo(f"Forgot {', '.join(map(str, cells))}.")
@@ -112,16 +108,37 @@ def forget(models: Models = None, seeds: Seeds = None) -> None:
 def worker(
     queues: Annotated[
         list[str] | None,
-        typer.Option("--queue", help="gpu (the TimeGANs' fits and the winner's refit) or cpu; by default both."),
+        Option("--queue", help="gpu (the TimeGANs' fits and the winner's refit) or cpu; by default both."),
     ] = None,
-    slots: Annotated[int | None, typer.Option(min=1, help="Steps at once; by default one a core, or a GPU.")] = None,
+    slots: Annotated[int | None, Option(min=1, help="Steps at once; by default one a core, or a GPU.")] = None,
 ) -> None:
     """Take steps from a cluster's queues."""
-    from pipelines.project.folder import CONFIG, Project
+    project = _activated_project()
+    from pipelines.deployment import deployment_of
+    from pipelines.execution.processes import PRELOAD
 
-    if not (project := Project.find()).clustered:
-        raise SynthError(f"set enabled = true under [cluster] in {CONFIG} first")
-    project.activate()
-    from pipelines.cluster.worker import work
+    raise typer.Exit(deployment_of(project).work(queues or [], slots, PRELOAD))
 
-    raise typer.Exit(work(project, queues or [], slots))
+
+def _activated_project() -> "Project":
+    """Call it before importing the rest, whose libraries read the environment that it sets."""
+    from pipelines.deployment import deployment_of
+    from pipelines.project.folder import Project
+
+    project = Project.find()
+    deployment_of(project).activate()
+    return project
+
+
+def _cell_json(status: "Status") -> dict[str, Any]:
+    return {
+        "model": status.cell.model,
+        "seed": status.cell.seed,
+        "state": status.state,
+        "fit_id": status.fit_id,
+        "run_id": status.fit.run_id if status.fit else None,
+        "metrics": {name: value if math.isfinite(value) else None for name, value in status.metrics.items()},
+        "gates": status.gates,
+        "quick": status.quick,
+        "reason": status.reason or None,
+    }

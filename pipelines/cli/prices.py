@@ -87,12 +87,14 @@ def init(
     **options: Any,
 ) -> None:
     """Make a project, on the demo data unless prices are given."""
+    from pipelines.deployment import deployment_of
     from pipelines.project.folder import Project
 
     data = settings(prices or [], options)
     if data.prices:
         read_and_report(data)
     project = Project.create(folder, data)
+    deployment_of(project).configure_dagster()
     typer.echo(f"Made the project {project.root}. Its settings are in synth.toml; `synth run` there starts it.")
 
 

@@ -56,7 +56,7 @@ def show_risk(risk: "Risk") -> None:
 
 
 def _show_track_record(record: "TrackRecord") -> None:
-    from synth_models.evaluation.ranking import BASELINE, SIZE
+    from synth_models.evaluation.ranking import BASELINE, SIGNIFICANCE
 
     echo(f"\nBacktest of this portfolio's 1-day forecasts, {record.start} to {record.end}, by fits on earlier days:")
     rows = []
@@ -69,7 +69,7 @@ def _show_track_record(record: "TrackRecord") -> None:
     comparison = record.against_baseline
     if comparison:
         verdict = "not told apart from"
-        if comparison.p_value < SIZE:
+        if comparison.p_value < SIGNIFICANCE:
             verdict = "better than" if comparison.difference < 0 else "worse than"
         model = next(iter(record.tests))
         echo(f"\nBy FZ0, lower being better, {model} is {verdict} {BASELINE} (p = {comparison.p_value:.3f}).")

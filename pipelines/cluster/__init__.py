@@ -1,1 +1,1 @@
-"""Cells on Celery workers, with Redis, PostgreSQL and an MLflow server. Only `services` loads without the extra."""
+"""Celery workers, Redis and PostgreSQL. Only `services` loads without the `cluster` extra."""

@@ -1,143 +1,136 @@
-"""`synth run`: brings cells up to date without a daemon, cheapest first, one process for each core."""
+"""`synth run`: does the tasks that are due without a daemon, one process for each core."""
 
-import multiprocessing
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from multiprocessing import forkserver
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
+from multiprocessing.connection import wait
+from typing import Protocol
 
 from pipelines.assets import partitions
-from pipelines.cli.display import Bars
-from pipelines.execution.recovery import clear_dead_runs, open_instance
-from pipelines.execution.tasks import PRELOAD, perform, serve
-from pipelines.planning.grid import Cell
-from pipelines.planning.plan import Plan
-from pipelines.project.activity import Activity, at_work
+from pipelines.deployment import deployment_of
+from pipelines.execution.launch import perform
+from pipelines.execution.processes import Ended, TaskProcess, start_forkserver
+from pipelines.execution.recovery import clear_dead_runs
+from pipelines.planning.plan import Plan, Status
+from pipelines.planning.schedule import Request, due, is_done
+from pipelines.project.activity import Activity, at_work, busy_tasks
 from pipelines.project.folder import Project
-from pipelines.project.references import Failure, Task
+from pipelines.project.references import Failure, Progress
+from pipelines.project.tasks import INGEST, Cell, Task
 from synth_models.errors import SynthError
 
-PROCESSES = multiprocessing.get_context("forkserver")
+POLL_SECONDS = 0.2  # between looks at the progress of every process
 
 
-def start_forkserver() -> None:
-    """It is born deaf to Ctrl-C, which would end its imports in a traceback; it leaves when this process does."""
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        PROCESSES.set_forkserver_preload(PRELOAD)
-        forkserver.ensure_running()
-    finally:
-        signal.signal(signal.SIGINT, handler)
-
-
-@dataclass
-class Worker:
-    task: Task
-    process: BaseProcess
-    inputs: str
+class Display(Protocol):
+    def say(self, line: str) -> None: ...
+    def expect(self, cells: int) -> None: ...
+    def show(self, progress: list[Progress]) -> None: ...
+    def finish(self, status: Status, failed: bool) -> None: ...
 
 
 class Runner:
-    def __init__(self, project: Project, bars: Bars, quick: bool = False, retrain: bool = False) -> None:
-        self.project, self.bars, self.quick, self.retrain = project, bars, quick, retrain
-        self.workers: dict[Connection, Worker] = {}
+    def __init__(self, project: Project, request: Request, display: Display) -> None:
+        self.project, self.request, self.display = project, request, display
+        self.deployment = deployment_of(project)
+        self.running: dict[Task, TaskProcess] = {}
+        self.inputs: dict[Task, str] = {}  # of each task when it started
+        self.settled: set[Task] = set()  # each task gets one turn
         self.failures: dict[Task, str] = {}
+        self.cells: list[Cell] = []  # those that the request found due
 
-    def run(self, cells: list[Cell], accept_prices: bool = False) -> dict[Task, str]:
+    def run(self) -> dict[Task, str]:
         """Gives the cause of each task that failed. Bad prices raise, and leave all as it was."""
         with self._in_charge():
-            if not Plan(self.project).is_done(Task("ingest")):
-                start_forkserver()  # it imports while we read
-                if error := perform(self.project, Task("ingest"), self.bars.say, accept_prices=accept_prices):
-                    raise SynthError(error)
-            plan = Plan(self.project)
-            due = [cell for cell in cells if self.retrain or not plan.cells[cell].satisfies(self.quick)]
-            tasks = [task for cell in due for task in (Task("prepare", cell.model), Task("cell", cell.key))]
-            self.bars.expect(len(due))
-            if due and self.project.clustered:
-                from pipelines.cluster.worker import unserved
-
-                for queue in unserved():
-                    self.bars.say(f"No worker serves the {queue} queue yet: waiting for `synth worker`.")
-            self._work([task for task in dict.fromkeys(tasks) if task.job == "cell" or not plan.is_done(task)])
-            if not Plan(self.project).published:
-                self._work([Task("publish")])
+            self._ingest()
+            self._announce()
+            while (queue := self._due()) or self.running:
+                self._work(queue)
         return self.failures
 
     @contextmanager
     def _in_charge(self) -> Iterator[None]:
         """Meanwhile the sensor stands by. An interrupt is handled as a crash, from which every task can recover."""
         activity = Activity(self.project.store)
-        with open_instance(self.project) as instance:
+        with self.deployment.instance() as instance:
             try:
                 activity.report("handing out tasks")
                 clear_dead_runs(instance, self.project)
                 partitions.sync(instance, self.project)
                 yield
             finally:
-                for worker in self.workers.values():
-                    worker.process.kill()
-                    worker.process.join()
+                for process in self.running.values():
+                    process.kill()
                 activity.close()
                 self.project.store.require_room()
                 clear_dead_runs(instance, self.project)
 
+    def _due(self) -> list[Task]:
+        tasks = due(Plan(self.project), self.request, self.running, self.settled)
+        return [task for task in tasks if task not in self.running]
+
+    def _ingest(self) -> None:
+        """In this process, while the forkserver imports what the other tasks need."""
+        if INGEST in self._due():
+            start_forkserver()
+            if cause := perform(self.project, INGEST, self.request, self.display.say):
+                raise SynthError(cause)
+        self.settled.add(INGEST)
+
+    def _announce(self) -> None:
+        plan = Plan(self.project)
+        requested = filter(self.request.covers, plan.cells)
+        self.cells = [cell for cell in requested if not is_done(plan, Task("cell", *cell), self.request)]
+        self.display.expect(len(self.cells))
+        if self.cells:
+            for queue in self.deployment.unserved_queues():
+                self.display.say(f"No worker serves the {queue} queue yet: waiting for `synth worker`.")
+
     def _work(self, queue: list[Task]) -> None:
-        while queue or self.workers:
-            if task := self._next(queue):
+        """Start the tasks as cores come free. Returns when all have started and one more has ended."""
+        while queue:
+            if task := self._startable(queue):
                 queue.remove(task)
-                self._start(task)
-                continue
-            ready = wait(list(self.workers), timeout=0.2)
-            for pipe in [pipe for pipe in self.workers if pipe in ready]:
-                self._hear(pipe)
-            self.bars.show(at_work(self.project.store))
+                self.inputs[task] = Plan(self.project).inputs(task)
+                self.running[task] = TaskProcess(task, self.request)
+            else:
+                self._poll()
+        at_first = len(self.running)
+        while len(self.running) == at_first:
+            self._poll()
 
-    def _next(self, queue: list[Task]) -> Task | None:
-        """The first task that can start, if a core is free. Other processes' tasks take cores too."""
-        busy = {note.task for note in at_work(self.project.store) if note.task}
-        busy |= {worker.task for worker in self.workers.values()}
-        if len(busy) >= self.project.slots:
+    def _startable(self, queue: list[Task]) -> Task | None:
+        """The first task that no process is at, if a core is free. Other processes' tasks take cores too."""
+        busy = busy_tasks(self.project.store) | self.running.keys()
+        if len(busy) >= self.deployment.slots:
             return None
-        waiting = {task.partition for task in [*queue, *busy] if task.job == "prepare"}
-        ready = (task for task in queue if task.job != "cell" or Cell.parse(task.partition).model not in waiting)
-        return next((task for task in ready if task not in busy), None)
+        return next((task for task in queue if task not in busy), None)
 
-    def _start(self, task: Task) -> None:
-        plan, quick, retrain = Plan(self.project), False, False
+    def _poll(self) -> None:
+        ready = wait([process.pipe for process in self.running.values()], POLL_SECONDS)
+        for task, process in list(self.running.items()):
+            if process.pipe in ready:
+                message = process.receive()
+                if isinstance(message, Ended):
+                    self._end(task, message.cause)
+                else:
+                    self.display.say(message)
+        self.display.show(at_work(self.project.store))
+
+    def _end(self, task: Task, cause: str | None) -> None:
+        del self.running[task]
+        self.settled.add(task)
+        if cause and not Plan(self.project).failure(task):  # its process could not put it on record
+            self.project.records.failure(task).write_if_possible(Failure(inputs=self.inputs[task], message=cause))
         if task.job == "cell":
-            cell = Cell.parse(task.partition)
-            if error := self.failures.get(Task("prepare", cell.model)):
-                return self._end(task, error)
-            status = plan.status(cell)  # a full fit that only needs scoring is not swapped for a quick one
-            quick, retrain = self.quick and (self.retrain or status.quick or not status.fit), self.retrain
-        start_forkserver()
-        ours, theirs = PROCESSES.Pipe(duplex=False)
-        process = PROCESSES.Process(target=serve, args=(theirs, task, quick, retrain))
-        process.start()
-        theirs.close()
-        self.workers[ours] = Worker(task, process, plan.inputs(task))
+            self._end_cell(task.cell, cause)
+        elif task.job == "prepare" and cause:
+            for cell in self.cells:
+                if cell.model == task.model:
+                    self._end_cell(cell, cause)
+        elif cause:
+            self.failures[task] = cause
 
-    def _hear(self, pipe: Connection) -> None:
-        worker = self.workers[pipe]
-        try:
-            kind, text = pipe.recv()
-        except EOFError:
-            worker.process.join()
-            kind, text = "end", f"its process ended with code {worker.process.exitcode}, as when memory runs out"
-        if kind == "log":
-            return self.bars.say(text)
-        worker.process.join()
-        del self.workers[pipe]
-        if text and not Plan(self.project).failure(worker.task):
-            self.project.store.fail(worker.task, Failure(inputs=worker.inputs, message=text))
-        self._end(worker.task, text)
-
-    def _end(self, task: Task, error: str | None) -> None:
-        if error:
-            self.failures[task] = error
-        if task.job == "cell":
-            self.bars.finish(Plan(self.project).status(Cell.parse(task.partition)), failed=bool(error))
+    def _end_cell(self, cell: Cell, cause: str | None) -> None:
+        if cause:
+            self.failures[Task("cell", *cell)] = cause
+        self.display.finish(Plan(self.project).status(cell), failed=bool(cause))

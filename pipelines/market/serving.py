@@ -3,34 +3,23 @@
 from dataclasses import dataclass, replace
 from datetime import date
 
-import numpy as np
-
-from pipelines.local.database import alias_uri, read_alias
-from pipelines.planning import grid, ingest
-from pipelines.planning.grid import Cell
-from pipelines.planning.plan import Plan
-from pipelines.project.errors import is_final
+from pipelines.deployment.mlflow_terms import alias_uri
+from pipelines.planning import grid
+from pipelines.planning.caveats import champion_caveats, price_caveats
+from pipelines.planning.plan import Plan, Status
 from pipelines.project.folder import Project
-from pipelines.project.references import (
-    SECTIONS,
-    Champion,
-    ChampionRef,
-    DataRef,
-    Failure,
-    FitRef,
-    LeaderboardRef,
-    ScoresRef,
-    Span,
-    Task,
-)
-from synth_models.data.returns import Returns
+from pipelines.project.references import DataRef, FitRef, Span
+from pipelines.project.tasks import SECTIONS, Cell, parse_seed
+from pipelines.tracking.champion import served_champion
 from synth_models.errors import SynthError
 from synth_models.evaluation.card import GATES
-from synth_models.wording import count, some
+from synth_models.wording import some
 
 
 @dataclass(frozen=True)
 class Choice:
+    """The fit that answers a request."""
+
     name: str
     role: str
     fit: FitRef
@@ -68,150 +57,84 @@ class Choice:
 def choose(project: Project, model: str | None) -> Choice:
     """The champion, or the fit of the cell that `model` names, as in "garch" or "garch:7"."""
     if model is not None:
-        return _cell(project, model)
-    champion, pinned = serving_champion(project)
-    if not champion:
-        raise SynthError(_no_champion(project))
-    caveats = [caveat] if (caveat := champion_caveat(project, champion, pinned)) else []
-    role = f"the champion, version {champion.version}"
-    return Choice(champion.model, role, champion.fit, champion.validated_by, caveats, champion.leaderboard_run_id)
-
-
-def latest_winner(project: Project) -> Champion | None:
-    """The version that the pipeline last registered."""
-    ref = project.store.read(ChampionRef, "champion")
-    return ref.champion if ref else None
-
-
-def serving_champion(project: Project) -> tuple[Champion | None, bool]:
-    """The version under MLflow's alias, and whether it is pinned."""
-    if not (alias := read_alias(project)):
-        return None, False
-    winner = latest_winner(project)
-    for champion in (winner, project.store.read(Champion, "pinned")):
-        if champion and (champion.version, champion.fit.run_id) == (alias.version, alias.run_id):
-            return champion, alias.is_pinned(winner)
-
-    from pipelines.tracking import registry
-    from pipelines.tracking.tracker import Tracker
-
-    champion = registry.champion(Tracker(project), alias.version)
-    project.store.cache(champion, "pinned")  # which spares the next command from importing MLflow
-    return champion, alias.is_pinned(winner)
-
-
-def champion_caveat(project: Project, champion: Champion, pinned: bool) -> str:
-    """What sets the version that serves apart from a winner of the latest leaderboard, if anything."""
-    winner = latest_winner(project)
-    if pinned and winner and winner.version != champion.version:
-        return (
-            f"Version {champion.version} is pinned, and the latest winner is version {winner.version} "
-            f"({winner.model}): `synth champion --unpin` serves that."
-        )
-    why = Plan(project).champion_caveat
-    return f"The latest leaderboard did not confirm this champion: {why}" if why else ""
+        return _choose_cell(project, model)
+    served = served_champion(project)
+    if not served:
+        raise SynthError(_why_no_champion(project))
+    champion = served.champion
+    return Choice(
+        name=champion.model,
+        role=f"the champion, version {champion.version}",
+        fit=champion.fit,
+        validated_by=champion.validated_by,
+        caveats=champion_caveats(Plan(project), served),
+        leaderboard_run_id=champion.leaderboard_run_id,
+    )
 
 
 def fits(project: Project, model: str | None = None) -> dict[Cell, FitRef]:
     """The recorded fits of the grid's cells, current or not."""
-    cells = [cell for cell in grid.grid(project) if model in (None, cell.model)]
-    return {cell: fit for cell in cells if (fit := project.store.read(FitRef, "trained_model", cell.key))}
-
-
-def _no_champion(project: Project) -> str:
-    if latest_winner(project):
-        return f"there is no champion, since MLflow has lost {alias_uri(project)}: `synth run` registers one again"
-    if not (trained := list(dict.fromkeys(cell.model for cell in fits(project)))):
-        return "there is no champion, since no model has been trained: `synth run` trains and ranks them"
-    board = project.store.read(LeaderboardRef, "leaderboard")
-    standings = board.standings.items() if board and not board.winner else ()
-    why = ". ".join(f"{model}: {standing}" for model, standing in standings) or "`synth run` has not crowned one yet"
-    return f"there is no champion ({why}). To use a model all the same, name it with --model: {some(trained)}"
-
-
-def _cell(project: Project, name: str) -> Choice:
-    model, _, seed = name.strip().partition(":")
-    grid.base_model(project, model)
-    found = {cell: fit for cell, fit in fits(project, model).items() if not seed or cell.seed == grid.parse_seed(seed)}
-    if not found:
-        raise SynthError(
-            f"{name} has no fit yet: `synth run --model {model}{f' --seed {seed}' * bool(seed)}` trains it"
-        )
-    statuses = [Plan(project).status(cell) for cell in found]
-    # The lowest seed among the most usable ones: a seed is never picked by its scores.
-    status = min(statuses, key=lambda status: (status.state != "current", found[status.cell].quick))
-    cell, fit = status.cell, found[status.cell]
-    caveats = [f"{cell} is a quick run: its budget only shows that the pipeline works."] * fit.quick
-    if status.state != "current":
-        why = status.reason or "its MLflow run is gone"
-        caveats.append(f"{cell} is {status.state} ({why}); this is its last fit, and `synth run` renews it.")
-    sections = (project.store.read(ScoresRef, section, cell.key) for section in SECTIONS)
-    gates = {gate: ok for ref in sections if ref and ref.run_id == fit.run_id for gate, ok in ref.gates.items()}
-    if failed := [GATES[gate] for gate, passed in gates.items() if not passed]:
-        caveats.append(f"{cell} failed gates: {', '.join(failed)}.")
-    return Choice(model, f"the fit of seed {cell.seed}", fit, [fit], caveats)
+    recorded = {cell: project.records.fit(cell).read() for cell in grid.grid(project) if model in (None, cell.model)}
+    return {cell: fit for cell, fit in recorded.items() if fit}
 
 
 def latest_data(project: Project, fit: FitRef, symbols: tuple[str, ...]) -> tuple[DataRef, list[str]]:
     """The newest returns that hold all of the fit's `symbols`, and caveats on them."""
-    store = project.store
-    if not (data := store.read(DataRef, "log_returns")):
-        raise SynthError(f"{store.ref_path('log_returns')} is damaged or missing; `synth run` makes it anew")
-    latest = store.returns(data.holdout).symbols
+    data = project.records.data.read()
+    if not data:
+        raise SynthError(f"{project.records.data.path} is damaged or missing; `synth run` makes it anew")
+    latest = project.store.returns(data.holdout).symbols
     if gone := [name for name in symbols if name not in latest]:
-        if not store.holds("prices", fit.data.prices):
+        if not project.store.holds("prices", fit.data.prices):
             raise SynthError(
                 f"the latest prices lack {some(gone)}, which this model draws, and its own prices are not kept: "
                 "put the symbols back, or use another model"
             )
         return fit.data, [f"The latest prices lack {some(gone)}, so the model's own, to {fit.data.holdout.end}, stand."]
-    caveats = [data.warning] if data.warning else []
+    caveats = []
     if new := [name for name in latest if name not in symbols]:
-        caveats.insert(0, f"The model was fitted without {some(new)}.")
-    return data, caveats + unread_prices(project, data)
+        caveats.append(f"The model was fitted without {some(new)}.")
+    if data.warning:
+        caveats.append(data.warning)
+    return data, caveats + price_caveats(project, data)
 
 
-def unread_prices(project: Project, data: DataRef) -> list[str]:
-    """A caveat if the source no longer gives these returns."""
-    now, refusal = latest_prices(project)
-    if refusal:
-        return [refusal]
-    if now and (now.train, now.holdout) == (data.train, data.holdout):
-        return []
-    return [f"The prices or their settings have changed since those to {data.holdout.end} were read: `synth run`."]
+def _why_no_champion(project: Project) -> str:
+    if project.records.latest_winner():
+        return f"there is no champion, since MLflow has lost {alias_uri(project)}: `synth run` registers one again"
+    trained = dict.fromkeys(cell.model for cell in fits(project))
+    if not trained:
+        return "there is no champion, since no model has been trained: `synth run` trains and ranks them"
+    board = project.records.leaderboard.read()
+    why = "`synth run` has not chosen one yet"
+    if board and board.standings and not board.winner:
+        why = ". ".join(f"{model}: {standing}" for model, standing in board.standings.items())
+    return f"there is no champion ({why}). To use a model all the same, name it with --model: {some(trained)}"
 
 
-def latest_prices(project: Project) -> tuple[DataRef | None, str]:
-    """What ingestion would record now. If it fails: what is on record, and a sentence on why that still stands."""
+def _choose_cell(project: Project, name: str) -> Choice:
+    model, _, seed = name.strip().partition(":")
+    project.config.base_model(model)  # refuses an unknown one
+    found = {cell: fit for cell, fit in fits(project, model).items() if not seed or cell.seed == parse_seed(seed)}
+    if not found:
+        options = f"--model {model} --seed {seed}" if seed else f"--model {model}"
+        raise SynthError(f"{name} has no fit yet: `synth run {options}` trains it")
     plan = Plan(project)
-    failure = plan.failure(Task("ingest"))
-    if not failure:
-        try:
-            return ingest.preview(project), ""
-        except SynthError as error:
-            failure = Failure(inputs="", message=str(error), final=is_final(error))
-    words = "The latest prices were refused" if failure.final else "The latest prices could not be read"
-    if plan.data:
-        close = plan.data.holdout.end
-        age = count((date.today() - close).days, "day")
-        words += f", so the last good ones stand, whose close of {close} is {age} old"
-    return plan.data, f"{words}: {failure.message}"
+    # The lowest seed among the most usable ones: a seed is never picked by its scores.
+    cell = min(found, key=lambda cell: (plan.status(cell).state != "current", found[cell].quick))
+    fit = found[cell]
+    return Choice(model, f"the fit of seed {cell.seed}", fit, [fit], _cell_caveats(project, plan.status(cell), fit))
 
 
-def history(returns: Returns, as_of: date | str | None) -> Returns:
-    """The returns up to the last close on or before `as_of`."""
-    if as_of is None:
-        return returns
-    from synth_models.data.price_files.dates import readings
-
-    if len(days := set(readings(str(as_of), counts=False).values())) != 1:
-        raise SynthError(f"--as-of {as_of} {'can mean more than one day' if days else 'is no date'}: write YYYY-MM-DD")
-    day, (first, last) = np.datetime64(days.pop(), "D"), returns.dates[[0, -1]]
-    if day < first or np.busday_count(last + 1, day + 1) > 0:
-        side = "before" if day < first else "after"
-        raise SynthError(f"--as-of {day} is {side} the data: the returns run from {first} to {last}")
-    return returns[returns.dates <= day]
-
-
-def columns(returns: Returns, symbols: tuple[str, ...]) -> Returns:
-    return Returns(returns.dates, symbols, returns.values[:, [returns.symbols.index(name) for name in symbols]])
+def _cell_caveats(project: Project, status: Status, fit: FitRef) -> list[str]:
+    cell, caveats = status.cell, []
+    if fit.quick:
+        caveats.append(f"{cell} is a quick run: its budget only shows that the pipeline works.")
+    if status.state != "current":
+        why = status.reason or "its MLflow run is gone"
+        caveats.append(f"{cell} is {status.state} ({why}); this is its last fit, and `synth run` renews it.")
+    sections = (project.records.scores(section, cell).read() for section in SECTIONS)
+    gates = {gate: ok for ref in sections if ref and ref.run_id == fit.run_id for gate, ok in ref.gates.items()}
+    if failed := [GATES[gate] for gate, passed in gates.items() if not passed]:
+        caveats.append(f"{cell} failed gates: {', '.join(failed)}.")
+    return caveats

@@ -1,14 +1,14 @@
-"""From the configured source to the references of prices and returns."""
+"""From the configured source to training and holdout rows, and the reference to them."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pipelines.project.folder import Project
 from pipelines.project.references import DataRef, PricesRef, Span
 from synth_models.data.lost_history import lost_history
-from synth_models.data.panel import laggards, log_returns
+from synth_models.data.panel import build_panel
 from synth_models.data.returns import Returns
 from synth_models.data.revisions import keep_previous
-from synth_models.data.sources import load_prices, watched_files
+from synth_models.data.sources import Prices, load_prices, watched_files
 from synth_models.data.split import split
 from synth_models.digests import digest
 from synth_models.errors import SynthError
@@ -17,10 +17,22 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-def file_stamps(project: Project) -> list[tuple[str, int, int]]:
-    """Name, size and time of last change, in nanoseconds, of each price file."""
+class FileStamp(NamedTuple):
+    path: str
+    size: int
+    changed_ns: int
+
+
+class Rows(NamedTuple):
+    train: Returns
+    holdout: Returns
+    ref: DataRef
+    notes: list[str]
+
+
+def file_stamps(project: Project) -> list[FileStamp]:
     paths = [path for path in watched_files(project.config.data, project.root) if path.exists()]
-    return [(str(path), path.stat().st_size, path.stat().st_ctime_ns) for path in paths]
+    return [FileStamp(str(path), path.stat().st_size, path.stat().st_ctime_ns) for path in paths]
 
 
 def source_fingerprint(project: Project) -> str:
@@ -29,6 +41,7 @@ def source_fingerprint(project: Project) -> str:
 
 
 def data_fingerprint(project: Project, source: str | None = None) -> str:
+    """Changes whenever the source, as it is now or at the fingerprint `source`, could give other rows."""
     return digest(source or source_fingerprint(project), project.config.split.model_dump(mode="json"))
 
 
@@ -37,55 +50,62 @@ def source_digest(project: Project) -> str:
     return digest(project.config.data.model_dump(mode="json", exclude={"start", "end", "accept_moves"}))
 
 
-def split_returns(project: Project, returns: Returns, accept_prices: bool = False) -> tuple[Returns, Returns]:
-    """Training and holdout rows, in which the recorded returns stand wherever only jitter has moved them.
+def split_prices(
+    project: Project, table: "pl.DataFrame", prices: PricesRef, previous: DataRef | None, accept_prices: bool = False
+) -> Rows:
+    """The returns of a table of prices, in which the `previous` ones stand wherever only jitter has moved them.
 
-    Returns that have lost some of the recorded days or symbols are refused, unless `accept_prices` is set.
+    Returns that have lost some of the previous days or symbols are refused, unless `accept_prices` is set.
     """
-    recorded = project.store.read(DataRef, "log_returns")
-    if recorded and project.store.holds_returns(recorded):
-        previous = project.store.returns(recorded.train, recorded.holdout)
-        if not accept_prices and _is_same_source(project, recorded):
-            _refuse_losses(project, returns, previous)
-        returns = keep_previous(returns, previous)
-    return split(returns, **project.config.split.model_dump())
-
-
-def _is_same_source(project: Project, recorded: DataRef) -> bool:
-    """Whether the user's prices are still read as the recorded ones were. A record that does not say counts as so."""
-    settings = project.config.data
-    return bool(settings.prices or settings.yahoo) and recorded.source in ("", source_digest(project))
-
-
-def _refuse_losses(project: Project, returns: Returns, previous: Returns) -> None:
-    if losses := lost_history(returns, previous, project.config.data):
-        raise SynthError(
-            f"the prices hold less than those read before: {'; '.join(losses)}. "
-            "Put back the whole history or, if the change is meant, accept it with `synth run --accept-prices`"
-        )
-
-
-def describe(project: Project, prices: PricesRef, table: "pl.DataFrame", train: Returns, holdout: Returns) -> DataRef:
-    return DataRef(
+    panel = build_panel(table, project.config.data)
+    returns = panel.returns
+    if previous and project.store.holds_returns(previous):
+        before = project.store.returns(previous.train, previous.holdout)
+        if not accept_prices and _is_same_source(project, previous):
+            _refuse_losses(project, returns, before)
+        returns = keep_previous(returns, before)
+    train, holdout = split(returns, project.config.split.holdout, project.config.split.train_end)
+    ref = DataRef(
         prices=prices.digest,
         fingerprint=data_fingerprint(project, prices.fingerprint),
         train=span(train),
         holdout=span(holdout),
-        assets=len(train.symbols),
+        assets=len(returns.symbols),
         source=source_digest(project),
-        warning=laggards(table),
+        warning=panel.warning,
     )
+    return Rows(train, holdout, ref, panel.notes)
+
+
+def read_source(project: Project) -> tuple[Prices, Rows]:
+    """What ingestion would find now. Nothing is stored, so the reference names no prices."""
+    prices = load_prices(project.config.data, project.root)
+    unstored = PricesRef(digest="", fingerprint="")
+    return prices, split_prices(project, prices.table, unstored, project.records.data.read())
+
+
+def preview(project: Project) -> DataRef | None:
+    """The reference that ingestion would record now. A remote source is not asked."""
+    recorded = project.records.data.read()
+    if project.config.data.yahoo or (recorded and recorded.fingerprint == data_fingerprint(project)):
+        return recorded
+    _, rows = read_source(project)
+    return rows.ref
 
 
 def span(returns: Returns) -> Span:
     return Span(digest=returns.digest, start=returns.dates[0].item(), end=returns.dates[-1].item(), days=len(returns))
 
 
-def preview(project: Project) -> DataRef | None:
-    """What ingestion would record now, without recording it. A remote source is not asked."""
-    recorded = project.store.read(DataRef, "log_returns")
-    if project.config.data.yahoo or (recorded and recorded.fingerprint == data_fingerprint(project)):
-        return recorded
-    table = load_prices(project.config.data, project.root).table
-    returns, _ = log_returns(table, project.config.data)
-    return describe(project, PricesRef(digest="", fingerprint=""), table, *split_returns(project, returns))
+def _is_same_source(project: Project, previous: DataRef) -> bool:
+    """Whether the user's prices are still read as the previous ones were. A record that does not say counts as so."""
+    settings = project.config.data
+    return bool(settings.prices or settings.yahoo) and previous.source in ("", source_digest(project))
+
+
+def _refuse_losses(project: Project, returns: Returns, before: Returns) -> None:
+    if losses := lost_history(returns, before, project.config.data):
+        raise SynthError(
+            f"the prices hold less than those read before: {'; '.join(losses)}. "
+            "Put back the whole history or, if the change is meant, accept it with `synth run --accept-prices`"
+        )

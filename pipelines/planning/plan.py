@@ -1,25 +1,15 @@
-"""Wanted ids against recorded ids. The sensor, the command line and the leaderboard all ask here."""
+"""Wanted ids against recorded ids. The scheduler, the commands and the leaderboard all ask here."""
 
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 from typing import Any, Literal
 
-from pipelines.local.database import read_alias, run_states
+from pipelines.deployment import deployment_of
 from pipelines.planning import grid
-from pipelines.planning.grid import Cell
 from pipelines.planning.ingest import data_fingerprint
 from pipelines.project.folder import Project
-from pipelines.project.references import (
-    SECTIONS,
-    ChampionRef,
-    DataRef,
-    Failure,
-    FitRef,
-    LeaderboardRef,
-    ScoresRef,
-    SequencesRef,
-    Task,
-)
+from pipelines.project.references import DataRef, Failure, FitRef
+from pipelines.project.tasks import INGEST, PUBLISH, SECTIONS, Cell, Task
 from synth_models.digests import digest
 from synth_models.evaluation.card import VERSION
 
@@ -33,7 +23,7 @@ class Status:
     cell: Cell
     state: State
     fit_id: str | None = None  # the wanted one
-    quick: bool = False
+    quick: bool = False  # whether the recorded fit is
     reason: str = ""
     fit: FitRef | None = None  # the recorded fit, if it is the wanted one
     evaluation_id: str | None = None
@@ -48,7 +38,7 @@ class Status:
 def evaluation_id(project: Project, fit: FitRef, data: DataRef) -> str:
     """The cell's seed is also its sampling seed, so that the spread over seeds includes sampling noise."""
     settings = project.config.evaluation.model_dump() | {"quick": fit.quick}
-    return digest(fit.weights_digest, data.train.digest, data.holdout.digest, VERSION, fit.fields["seed"], settings)
+    return digest(fit.weights_digest, data.train.digest, data.holdout.digest, VERSION, fit.seed, settings)
 
 
 def changes(old: dict[str, Any], new: dict[str, Any]) -> str:
@@ -62,16 +52,20 @@ def changes(old: dict[str, Any], new: dict[str, Any]) -> str:
 
 
 class Plan:
-    """A view of the project at one moment, against `data`: by default the recorded returns."""
+    """A view of the project at one moment, against `data`: by default the recorded returns.
+
+    Each part is read when it is first asked for, and then kept.
+    """
 
     def __init__(self, project: Project, data: DataRef | None = None) -> None:
-        self.project, self.store = project, project.store
-        self.data = data or project.store.read(DataRef, "log_returns")
-        self.recipe = cache(lambda name, quick=False: grid.recipe(project, name, quick))
+        self.project, self.store, self.records = project, project.store, project.records
+        self.data = data or self.records.data.read()
+        self.recipe = cache(partial(grid.recipe, project))
+        self._statuses: dict[Cell, Status] = {}
 
     @cached_property
     def runs(self) -> dict[str, str]:
-        return run_states(self.project)
+        return deployment_of(self.project).run_states()
 
     @cached_property
     def cells(self) -> dict[Cell, Status]:
@@ -84,88 +78,97 @@ class Plan:
         return digest(cells, self.data and (self.data.train.digest, self.data.holdout.digest, bool(self.data.warning)))
 
     @property
+    def source_is_remote(self) -> bool:
+        """Such a source may have news at any time, and only asking it tells."""
+        return bool(self.project.config.data.yahoo)
+
+    @cached_property
     def ingested(self) -> bool:
-        if not self.data or self.data.fingerprint != data_fingerprint(self.project):
+        if not self.data or self.data.fingerprint != data_fingerprint(self.project) or self.failure(INGEST):
             return False
-        return self._stored(prices=self.data.prices) and self.store.holds_returns(self.data)
+        return self.store.holds("prices", self.data.prices) and self.store.holds_returns(self.data)
 
     def prepared(self, model: str) -> bool:
-        ref, settings = self.store.read(SequencesRef, "sequences", model), self.recipe(model).settings
-        if not ref or not self.data or not self._stored(scalers=ref.scaler.digest, sequences=ref.digest):
+        ref = self.records.sequences(model).read()
+        if not ref or not self.data or not ref.scaler.data.has_rows_of(self.data):
             return False
-        recorded = (ref.scaler.data.train, ref.scaler.data.holdout, ref.scaler.name, ref.window)
-        return recorded == (self.data.train, self.data.holdout, settings["scaler"], settings["window"])
+        settings = self.recipe(model).settings
+        if (ref.scaler.name, ref.window) != (settings["scaler"], settings["window"]):
+            return False
+        return self.store.holds("scalers", ref.scaler.digest) and self.store.holds("sequences", ref.digest)
 
-    @property
+    @cached_property
     def published(self) -> bool:
-        champion = self.store.read(ChampionRef, "champion")
+        champion = self.records.champion.read()
         if not champion or champion.leaderboard != self.digest or not self.project.report.exists():
             return False
-        return bool(champion.caveat or read_alias(self.project))  # a user may have deleted it from the registry
+        return bool(champion.caveat or deployment_of(self.project).champion_alias())  # a user may have deleted that
 
-    @property
+    @cached_property
     def champion_caveat(self) -> str:
-        """Why the latest leaderboard has not confirmed the champion, if it has not."""
-        champion, board = self.store.read(ChampionRef, "champion"), self.store.read(LeaderboardRef, "leaderboard")
-        if not champion or not board or champion.leaderboard == board.digest:
-            return champion.caveat if champion else ""
-        failure = self.store.read(Failure, "failed_publish")
-        return f"the refit of its winner {f'failed ({failure.message})' if failure else 'has not finished'}"
-
-    def is_done(self, task: Task, quick: bool = False) -> bool:
-        match task.job:
-            case "ingest":
-                return self.ingested and not self.project.config.data.yahoo  # which may always have news
-            case "prepare":
-                return self.prepared(task.partition)
-            case "cell":
-                return self.status(Cell.parse(task.partition)).satisfies(quick)
-        return self.published
+        """Why the latest leaderboard has not confirmed the latest winner, if it has not."""
+        champion, board = self.records.champion.read(), self.records.leaderboard.read()
+        if not champion:
+            return ""
+        if not board or champion.leaderboard == board.digest:
+            return champion.caveat
+        if failure := self.records.failure(PUBLISH).read():
+            return f"the refit of its winner failed ({failure.message})"
+        return "the refit of its winner has not finished"
 
     def inputs(self, task: Task) -> str:
         """A digest of what a task reads: one that failed is worth trying again when this changes."""
-        if task.job == "ingest":
+        if task == INGEST:
             return data_fingerprint(self.project)
-        if task.job == "publish":
+        if task == PUBLISH:
             return self.digest
         config = self.project.config
         data = self.data and (self.data.train.digest, self.data.holdout.digest)
-        settings = self.recipe(task.partition.partition("|")[0]).model_dump()
-        return digest(task, data, settings, config.evaluation.model_dump(), config.training.device, VERSION)
+        recipe = self.recipe(task.model).model_dump()
+        return digest(task, data, recipe, config.evaluation.model_dump(), config.training.device, VERSION)
 
     def failure(self, task: Task) -> Failure | None:
-        failure = self.store.read(Failure, f"failed_{task.job}", task.partition)
+        """The task's last failure, if that was on its present inputs."""
+        failure = self.records.failure(task).read()
         return failure if failure and failure.inputs == self.inputs(task) else None
 
-    def _stored(self, **objects: str) -> bool:
-        return all(self.store.holds(kind, name) for kind, name in objects.items())
-
     def status(self, cell: Cell) -> Status:
-        status = self._recorded(cell)
+        if cell not in self._statuses:
+            self._statuses[cell] = self._with_failure(self._recorded(cell))
+        return self._statuses[cell]
+
+    def _with_failure(self, status: Status) -> Status:
+        cell = status.cell
+        failure = self.failure(Task("cell", *cell))
+        if failure and failure.lost:
+            return Status(cell, "stale", status.fit_id, status.quick, failure.message, status.fit)
         if status.satisfies(quick=False):
             return status
-        if failure := self.failure(Task("prepare", cell.model)) or self.failure(Task("cell", cell.key)):
+        if failure := self.failure(Task("prepare", cell.model)) or failure:
             return Status(cell, "failed", status.fit_id, status.quick, failure.message, status.fit)
         return status
 
     def _recorded(self, cell: Cell) -> Status:
-        fit = self.store.read(FitRef, "trained_model", cell.key)
-        if deleted := bool(fit and fit.run_id not in self.runs):
-            fit = None
-        recipe = self.recipe(cell.model, bool(fit and fit.quick))
+        fit = self.records.fit(cell).read()
+        deleted = bool(fit and fit.run_id not in self.runs)
+        quick = bool(fit and fit.quick and not deleted)
+        recipe = self.recipe(cell.model, quick)
         if not self.data:
             return Status(cell, "missing")
         fields = recipe.fields(self.data.train.digest, cell.seed)
-        fit_id = digest(fields)
+        missing = Status(cell, "missing", digest(fields), quick)
         if not fit:
-            return Status(cell, "missing", fit_id, reason="its run was deleted in MLflow" * deleted)
-        if fit.fit_id != fit_id:
-            return Status(cell, "stale", fit_id, fit.quick, changes(fit.fields, fields))
+            return missing
+        if deleted:
+            return replace(missing, reason="its run was deleted in MLflow")
+        if fit.fit_id != missing.fit_id:
+            return replace(missing, state="stale", reason=changes(fit.fields, fields))
+
         wanted = evaluation_id(self.project, fit, self.data)
-        sections = [self.store.read(ScoresRef, section, cell.key) for section in SECTIONS]
-        scores = [s for s in sections if s and (s.evaluation_id, s.run_id) == (wanted, fit.run_id)]
+        sections = (self.records.scores(section, cell).read() for section in SECTIONS)
+        scores = [ref for ref in sections if ref and (ref.evaluation_id, ref.run_id) == (wanted, fit.run_id)]
         if len(scores) < len(SECTIONS):
-            return Status(cell, "stale", fit_id, fit.quick, "trained, and due to be scored", fit)
+            return replace(missing, state="stale", reason="trained, and due to be scored", fit=fit)
         metrics = {name: value for section in scores for name, value in section.metrics.items()}
-        gates = {name: value for section in scores for name, value in section.gates.items()}
-        return Status(cell, "current", fit_id, fit.quick, "", fit, wanted, metrics, gates)
+        gates = {name: passed for section in scores for name, passed in section.gates.items()}
+        return replace(missing, state="current", fit=fit, evaluation_id=wanted, metrics=metrics, gates=gates)

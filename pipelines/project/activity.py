@@ -1,57 +1,50 @@
-"""Who is at work: their progress, and their shares of the cores."""
+"""Which processes are at work: their progress, and their shares of the cores."""
 
 import sys
-from contextlib import suppress
 
 from joblib import cpu_count
 
 from pipelines.project.liveness import is_dead, is_local, owner
-from pipelines.project.references import Ref, Task
+from pipelines.project.references import Progress
 from pipelines.project.store import Store
+from pipelines.project.tasks import Task
 
 
-class Note(Ref):
-    owner: str
-    task: Task | None  # None for `synth run`, which only hands tasks out
-    stage: str = "starting"
-    done: int = 0
-    total: int = 0
+def at_work(store: Store) -> list[Progress]:
+    """The progress of each live process. That of dead ones is cleared."""
+    found = []
+    for name in store.records.busy_owners():
+        record = store.records.progress(name)
+        if is_dead(store, name):
+            record.delete()
+        elif progress := record.read():
+            found.append(progress)
+    return found
 
 
-def at_work(store: Store) -> list[Note]:
-    """The notes of live processes; those of dead ones are cleared."""
-    notes = []
-    for path in store.ref_path("busy").parent.glob("[!.]*.json"):
-        if is_dead(store, path.stem):
-            path.unlink(missing_ok=True)
-        elif note := store.read(Note, "busy", path.stem):
-            notes.append(note)
-    return notes
-
-
-def local_tasks(store: Store) -> list[Task]:
-    return [note.task for note in at_work(store) if note.task and is_local(note.owner)]
+def busy_tasks(store: Store) -> set[Task]:
+    return {progress.task for progress in at_work(store) if progress.task}
 
 
 class Activity:
-    """This process's note to the others."""
-
-    task: Task | None = None
+    """What this process tells the others."""
 
     def __init__(self, store: Store) -> None:
-        self.store, self.owner = store, owner(store)
+        self.store = store
+        self.owner = owner(store)
+        self.task: Task | None = None
 
     def report(self, stage: str, done: int = 0, total: int = 0) -> None:
-        note = Note(owner=self.owner, task=self.task, stage=stage, done=done, total=total)
-        with suppress(OSError):  # a full disk must not end a fit for the sake of its progress bar
-            self.store.write(note, "busy", self.owner)
+        progress = Progress(owner=self.owner, task=self.task, stage=stage, done=done, total=total)
+        self.store.records.progress(self.owner).write_if_possible(progress)
 
     def share_cores(self) -> None:
         """Take an even share among the tasks on this host. Two threads on a busy core are far slower than one."""
-        use_threads(max(1, cpu_count() // max(1, len(local_tasks(self.store)))))
+        tasks = sum(1 for progress in at_work(self.store) if progress.task and is_local(progress.owner))
+        use_threads(max(1, cpu_count() // max(1, tasks)))
 
     def close(self) -> None:
-        self.store.forget("busy", self.owner)
+        self.store.records.progress(self.owner).delete()
 
 
 def use_threads(threads: int) -> None:

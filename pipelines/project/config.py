@@ -11,9 +11,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
 from synth_models.data.settings import DataSettings, LastDay, comma_separated
-from synth_models.errors import SynthError
+from synth_models.errors import SynthError, unknown
 from synth_models.models.base import MAX_SEED
+from synth_models.models.registry import MODELS
 
+CONFIG = "synth.toml"
 DEFAULT_MODELS = ("gaussian", "bootstrap", "garch", "volnet", "tforcing", "timegci", "timegan")
 MAX_SEEDS = 1_000
 MAX_FINDINGS = 3  # in one message
@@ -44,10 +46,12 @@ def _zone(name: str) -> str:
 
 
 def _cron(text: str) -> str:
-    from dagster._utils.schedules import is_valid_cron_string
+    import dagster as dg
 
-    if not is_valid_cron_string(text):
-        raise ValueError(f'{text!r} is not a cron schedule such as "30 18 * * 1-5"')
+    try:
+        dg.ScheduleDefinition(name="trial", job_name="trial", cron_schedule=text)
+    except dg.DagsterInvalidDefinitionError:
+        raise ValueError(f'{text!r} is not a cron schedule such as "30 18 * * 1-5"') from None
     return text
 
 
@@ -145,6 +149,17 @@ class Config(Table):
     refresh: Refresh = Refresh()
     ui: Ui = Ui()
     cluster: Cluster = Cluster()
+
+    def base_model(self, name: str) -> str:
+        """The registered model that `name` is, or is a variant of."""
+        if name not in MODELS and name not in self.models:
+            raise unknown("model", name, dict.fromkeys([*MODELS, *self.models]))
+        base = str(self.models.get(name, {}).get("model", name))
+        if base not in MODELS:
+            raise SynthError(f"{CONFIG}: [models.{name}]: {unknown('model', base, MODELS)}, or name one with `model =`")
+        if name in MODELS and base != name:
+            raise SynthError(f"{CONFIG}: [models.{name}]: a variant of {base} needs a name of its own")
+        return base
 
 
 TABLES = {name: type(field.default) for name, field in Config.model_fields.items() if name != "models"}

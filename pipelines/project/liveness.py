@@ -15,8 +15,8 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from pipelines.project.store import Store
 
-OWNER_TAG = "synth/owner"
-STALE_SECONDS = 3600
+OWNER_TAG = "synth/owner"  # of a run in Dagster or MLflow: the process that works on it
+STALE_SECONDS = 3600  # a newer lock file may be one that its process is about to take
 
 _held: list[BaseFileLock] = []
 
@@ -28,18 +28,21 @@ def owner(store: Store) -> str:
 
 @cache
 def _owner(root: Path, pid: int) -> str:
-    hold(Store(root), name := f"{socket.gethostname()}_{pid}_{uuid4().hex[:8]}")
+    name = f"{socket.gethostname()}_{pid}_{uuid4().hex[:8]}"
+    hold(Store(root), name)
     return name
 
 
 def hold(store: Store, name: str) -> None:
     """Keep `name` alive for as long as this process is."""
-    _held.append(FileLock(_path(store, name), thread_local=False))
-    _held[-1].acquire()
+    lock = FileLock(_path(store, name), thread_local=False)
+    lock.acquire()
+    _held.append(lock)
 
 
 def is_dead(store: Store, name: str) -> bool:
-    if not (path := _path(store, name)).exists():
+    path = _path(store, name)
+    if not path.exists():
         return True
     try:
         with FileLock(path, blocking=False):
@@ -52,7 +55,7 @@ def is_local(name: str) -> bool:
     return name.rsplit("_", 2)[0] == socket.gethostname()
 
 
-def bury(store: Store) -> None:
+def remove_stale_locks(store: Store) -> None:
     """Delete the lock files of processes that are long gone."""
     for path in _path(store, "*").parent.glob("*"):
         with suppress(FileNotFoundError):

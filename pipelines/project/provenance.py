@@ -2,6 +2,7 @@
 
 import platform
 import subprocess
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -18,13 +19,23 @@ def installed_digest() -> str:
     return digest({path.relative_to(SOURCE).as_posix(): path.read_text("utf-8") for path in paths})
 
 
-CODE_DIGEST = installed_digest()  # of the source that this process runs
+@cache
+def code_digest() -> str:
+    """That of the source when this process first asked. One that lives long must ask as it starts."""
+    return installed_digest()
 
 
 @cache
 def versions() -> dict[str, str]:
-    tags = {"code.version": version("synthmarket"), "code.digest": CODE_DIGEST}
+    """The tags `code.*` and `library.*` of a run."""
+    tags = {"code.version": version("synthmarket"), "code.digest": code_digest()}
     if (SOURCE / ".git").exists():
         command = ["git", "-C", str(SOURCE), "describe", "--always", "--dirty", "--abbrev=40"]
         tags["code.commit"] = subprocess.run(command, capture_output=True, text=True).stdout.strip()
-    return tags | {"library.python": platform.python_version()} | {f"library.{n}": version(n) for n in LIBRARIES}
+    tags["library.python"] = platform.python_version()
+    return tags | {f"library.{name}": version(name) for name in LIBRARIES}
+
+
+def code_label(tags: Mapping[str, str]) -> str:
+    """The release and the commit, or else the digest, that such tags name."""
+    return f"{tags['code.version']} {tags.get('code.commit') or tags['code.digest']}"

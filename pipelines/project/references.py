@@ -4,30 +4,15 @@ Each reference carries those it was made from, so a step never asks what the lat
 """
 
 from datetime import date
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-SECTIONS = ("fidelity", "utility", "privacy", "risk", "notebook_suite")
+from pipelines.project.tasks import Task
+from synth_models.models.base import Generator
+from synth_models.models.registry import create
 
-Job = Literal["ingest", "prepare", "cell", "publish"]
-JOBS: dict[Job, tuple[str, ...]] = {
-    "ingest": ("equity_prices", "log_returns"),
-    "prepare": ("scaler", "sequences"),
-    "cell": ("trained_model", "synthetic_paths", *SECTIONS),
-    "publish": ("leaderboard", "serving_model", "champion"),
-}
-
-
-class Task(NamedTuple):
-    """One run of a job."""
-
-    job: Job
-    partition: str = ""
-
-    @classmethod
-    def of(cls, asset: str, partition: str = "") -> Self:
-        return cls(next(job for job, assets in JOBS.items() if asset in assets), partition)
+IDENTITY = ("train_digest", "model", "version", "seed", "budget")  # a fit's fields, beside its settings
 
 
 class Ref(BaseModel):
@@ -60,6 +45,9 @@ class DataRef(Ref):
     source: str = ""  # a digest of the settings that chose the source and the symbols
     warning: str = ""  # that the returns end before the prices do
 
+    def has_rows_of(self, other: "DataRef") -> bool:
+        return (self.train, self.holdout) == (other.train, other.holdout)
+
 
 class ScalerRef(Ref):
     digest: str
@@ -71,6 +59,30 @@ class SequencesRef(Ref):
     digest: str
     window: int
     scaler: ScalerRef
+
+
+class Recipe(Ref):
+    """A model with every setting resolved."""
+
+    model: str
+    version: int
+    settings: dict[str, Any]
+    quick: bool
+
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> Self:
+        """The recipe behind a fit's fields."""
+        settings = {key: value for key, value in fields.items() if key not in IDENTITY}
+        quick = fields["budget"] == "quick"
+        return cls(model=fields["model"], version=fields["version"], settings=settings, quick=quick)
+
+    def create(self, seed: int = 0) -> Generator:
+        return create(self.model, seed=seed, **self.settings)
+
+    def fields(self, train_digest: str, seed: int) -> dict[str, Any]:
+        """All that moves the weights; the fit id is its digest."""
+        identity = (train_digest, self.model, self.version, seed, "quick" if self.quick else "full")
+        return dict(zip(IDENTITY, identity, strict=True)) | self.settings
 
 
 class FitRef(Ref):
@@ -88,6 +100,10 @@ class FitRef(Ref):
     @property
     def quick(self) -> bool:
         return self.fields["budget"] == "quick"
+
+    @property
+    def seed(self) -> int:
+        return self.fields["seed"]
 
 
 class PathsRef(Ref):
@@ -142,3 +158,14 @@ class Failure(Ref):
     inputs: str  # the failure stands while these are the same
     message: str
     final: bool = False  # whether the same inputs are sure to fail again
+    lost: bool = False  # the task had succeeded, and a later one found its output gone
+
+
+class Progress(Ref):
+    """What a live process is doing."""
+
+    owner: str
+    task: Task | None  # None for `synth run`, which only hands tasks out
+    stage: str = "starting"
+    done: int = 0
+    total: int = 0

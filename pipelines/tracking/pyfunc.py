@@ -1,7 +1,7 @@
 """The registered model's code. MLflow stores this file as text and runs it on load, so nothing is pickled."""
 
 import inspect
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ import synth_models as sm
 from synth_models.errors import unknown
 from synth_models.models.capabilities import Capability
 from synth_models.models.stepwise import History
-from synth_models.models.stress import Stress
 from synth_models.scenarios.amounts import read_shock
 
 
@@ -22,17 +21,8 @@ class BadRequest(MlflowException, sm.SynthError):
     """The scoring server tells its client the message of an MlflowException, and of no other error."""
 
 
-class Input(NamedTuple):
-    """What a caller's input holds: one of these at most."""
-
-    request: dict[str, Any]
-    history: Any
-
-
 class Scenarios(PythonModel):
-    # Private to MLflow, so pyproject.toml bounds its version. Without it MLflow asks for an annotation of the input to
-    # use as a schema, and no schema fits both a request and a history.
-    _skip_type_hint_validation = True
+    _skip_type_hint_validation = True  # or MLflow would ask for an annotation of the input, to use as its schema
 
     def load_context(self, context: PythonModelContext) -> None:
         self.generator = sm.load(context.artifacts["model"])
@@ -51,38 +41,34 @@ class Scenarios(PythonModel):
 
     def _sample(self, model_input: Any, params: dict[str, Any]) -> np.ndarray:
         symbols = self.generator.symbols or ()
-        asked, history = _read_input(model_input, symbols)
+        asked, history = _split(model_input, symbols)
         for key in [*asked, *_params_as_sent()]:
             if key not in params:
                 raise unknown("request", str(key), params)
         request = params | asked
-        simple_returns = read_shock(request["shock"], symbols)
-        stress = Stress(request["volatility"], {name: np.log1p(move) for name, move in simple_returns.items()})
+        moves = read_shock(request["shock"], symbols)
+        request["shock"] = {name: np.log1p(move) for name, move in moves.items()}
         if history is None and self.generator.can(Capability.HISTORY):
             history = History.FITTED
-        return self.generator.sample(
-            request["paths"], request["horizon"], history=history, stress=stress, seed=request["seed"]
-        )
+        return self.generator.sample(**request, history=history)
 
 
-def _read_input(model_input: Any, symbols: tuple[str, ...]) -> Input:
-    """Tell a request from a history, which names the model's symbols or has no names."""
-    is_records = isinstance(model_input, list) and len(model_input) > 0 and isinstance(model_input[0], dict)
-    if is_records:
+def _split(model_input: Any, symbols: tuple[str, ...]) -> tuple[dict[str, Any], Any]:
+    """The request and the history in an input, which holds one of them at most. A history names the model's symbols."""
+    if isinstance(model_input, list) and model_input and isinstance(model_input[0], dict):
         model_input = pd.DataFrame(model_input)
+    if isinstance(model_input, dict):
+        if not set(model_input).isdisjoint(symbols):
+            return {}, pd.DataFrame(model_input)
+        return {key: _plain(value) for key, value in model_input.items()}, None
     if isinstance(model_input, pd.DataFrame) and len(model_input) == 1:
         row = model_input.to_dict("records")[0]
         if all(isinstance(key, str) and key not in symbols for key in row):
-            model_input = row
-
-    if not isinstance(model_input, dict):
-        return Input(request={}, history=model_input)
-    if any(key in symbols for key in model_input):
-        return Input(request={}, history=pd.DataFrame(model_input))
-    return Input(request={key: _scalar(value) for key, value in model_input.items()}, history=None)
+            return _split(row, symbols)
+    return {}, model_input
 
 
-def _scalar(value: Any) -> Any:
+def _plain(value: Any) -> Any:
     """The scoring server turns each value of a request into an array."""
     return value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
 
@@ -91,13 +77,10 @@ def _params_as_sent() -> dict[str, Any]:
     """The caller's own `params`. MLflow drops those outside the signature before a model sees them, and has no hook or
     setting for that, so they are read from the call of its public `predict` that is in progress.
     """
-    predict = inspect.unwrap(PyFuncModel.predict).__code__
-    frame = inspect.currentframe()
-    while frame is not None:
-        if frame.f_code is predict:
-            return frame.f_locals["params"] or {}
+    frame, predict = inspect.currentframe(), inspect.unwrap(PyFuncModel.predict).__code__
+    while frame and frame.f_code is not predict:
         frame = frame.f_back
-    return {}
+    return (frame.f_locals["params"] or {}) if frame else {}
 
 
 set_model(Scenarios())

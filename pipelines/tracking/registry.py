@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from mlflow.entities.model_registry import ModelVersion
 
-from pipelines.local.database import ALIAS, PINNED_TAG, WINNER_TAG, alias_uri
-from pipelines.market.serving import latest_winner
+from pipelines.deployment.mlflow_terms import ALIAS, PINNED_TAG, WINNER_TAG, alias_uri, mlflow_errors
 from pipelines.project.folder import Project
 from pipelines.project.references import Champion, FitRef, LeaderboardRef
 from pipelines.tracking import manifests
 from pipelines.tracking.packaging import package
-from pipelines.tracking.tracker import Tracker, explained
+from pipelines.tracking.tracker import Tracker
 from synth_models.errors import SynthError
 from synth_models.models.base import Generator
 from synth_models.wording import some
@@ -33,11 +32,11 @@ def tracking_uri(project: str | Path | None = None) -> str:
     return Tracker(Project.open(project)).client.tracking_uri
 
 
-@explained()
+@mlflow_errors()
 def register(tracker: Tracker, model: Generator, fit: FitRef, board: LeaderboardRef) -> Champion:
     """The winner's refit as a version of the registered model. A fit that has won before keeps its version."""
     assert board.winner
-    client, name = tracker.client, tracker.name
+    client, name = tracker.client, tracker.project.name
     if not client.search_registered_models(f"name = '{name}'"):
         client.create_registered_model(name, description="Scenario generators, refitted on every row once validated.")
     registered = next(iter(client.search_model_versions(f"name = '{name}' AND run_id = '{fit.run_id}'")), None)
@@ -67,10 +66,11 @@ def register(tracker: Tracker, model: Generator, fit: FitRef, board: Leaderboard
     )
 
 
-@explained()
+@mlflow_errors()
 def promote(tracker: Tracker, winner: Champion, last: Champion | None) -> None:
     """Move the alias from the last winner to this one, unless a version is pinned."""
-    client, name, alias = tracker.client, tracker.name, tracker.alias()
+    client, name = tracker.client, tracker.project.name
+    alias = tracker.deployment.champion_alias()
     pinned = bool(alias and alias.is_pinned(last))
     # The tags come first, so that a crash between the steps neither drops a pin nor looks like one.
     client.set_registered_model_tag(name, PINNED_TAG, "true" if pinned else "false")
@@ -79,7 +79,7 @@ def promote(tracker: Tracker, winner: Champion, last: Champion | None) -> None:
         client.set_registered_model_alias(name, ALIAS, winner.version)
 
 
-@explained()
+@mlflow_errors()
 def pin(tracker: Tracker, version: int) -> None:
     """Serve this version, whichever wins, until `unpin`."""
     known = [listed.version for listed in versions(tracker)]
@@ -87,32 +87,32 @@ def pin(tracker: Tracker, version: int) -> None:
         raise SynthError(f"there is no version {version}; the registry has {some(known) or 'none'}")
     with tracker.project.store.lock("champion"):
         champion(tracker, str(version))  # refuses a version that could not serve
-        tracker.client.set_registered_model_tag(tracker.name, PINNED_TAG, "true")
-        tracker.client.set_registered_model_alias(tracker.name, ALIAS, str(version))
+        tracker.client.set_registered_model_tag(tracker.project.name, PINNED_TAG, "true")
+        tracker.client.set_registered_model_alias(tracker.project.name, ALIAS, str(version))
 
 
-@explained()
+@mlflow_errors()
 def unpin(tracker: Tracker) -> None:
     """Serve the latest winner, and each one after it."""
     with tracker.project.store.lock("champion"):
-        winner = latest_winner(tracker.project)
+        winner = tracker.project.records.latest_winner()
         if not winner or winner.fit.run_id not in [listed.run_id for listed in versions(tracker)]:
             raise SynthError("the registry holds no latest winner to go back to: `synth run` registers one")
-        tracker.client.set_registered_model_alias(tracker.name, ALIAS, winner.version)
-        tracker.client.set_registered_model_tag(tracker.name, PINNED_TAG, "false")
+        tracker.client.set_registered_model_alias(tracker.project.name, ALIAS, winner.version)
+        tracker.client.set_registered_model_tag(tracker.project.name, PINNED_TAG, "false")
 
 
-@explained()
+@mlflow_errors()
 def versions(tracker: Tracker) -> list[Version]:
     """Every registered version, newest first."""
-    found = tracker.client.search_model_versions(f"name = '{tracker.name}'")
+    found = tracker.client.search_model_versions(f"name = '{tracker.project.name}'")
     return sorted(map(_listed, found), reverse=True)
 
 
-@explained()
+@mlflow_errors()
 def champion(tracker: Tracker, version: str) -> Champion:
     """A version with the fits behind it, from MLflow's records alone. Validating runs that were purged are left out."""
-    registered = tracker.client.get_model_version(tracker.name, version)
+    registered = tracker.client.get_model_version(tracker.project.name, version)
     tags = registered.tags
     if not registered.run_id or "leaderboard_run" not in tags:
         raise SynthError(f"version {version} was not registered by synthmarket: `synth champion` lists those that were")

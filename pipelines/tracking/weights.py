@@ -7,7 +7,7 @@ from pathlib import Path
 from pipelines.project.folder import Project
 from pipelines.project.references import FitRef
 from synth_models.errors import SynthError
-from synth_models.files import atomic
+from synth_models.files import atomic, read_arrays
 from synth_models.models.base import Generator
 from synth_models.models.registry import load
 
@@ -34,12 +34,13 @@ def load_model(project: Project, fit: FitRef) -> Generator:
         return load(path)
     from pipelines.tracking.tracker import Tracker
 
-    with Tracker(project).download(fit.run_id, MODEL) as download:
+    tracker = Tracker(project)
+    with tracker.download(fit.run_id, MODEL) as download:
         try:
-            model = load(download)
-        except SynthError as error:
-            cause = str(error).replace(str(download), f"{MODEL} of MLflow run {fit.run_id}")
-            raise SynthError(f"{cause}; `synth run --retrain` fits it anew") from None
+            read_arrays(download)
+        except SynthError:
+            raise tracker.unusable(fit.run_id, MODEL, "damaged in") from None
+        model = load(download)
         with suppress(OSError), atomic(path) as scratch:  # a read-only project does without the copy
             shutil.copyfile(download, scratch)
     return model

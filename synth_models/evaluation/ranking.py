@@ -12,7 +12,7 @@ from synth_models.evaluation.noise import long_run_variance
 
 BASELINE = "garch"
 """The model that every other is tested against."""
-SIZE = 0.05
+SIGNIFICANCE = 0.05
 """The size of the test: the p-value from which a model ties with the winner."""
 
 
@@ -138,7 +138,7 @@ def rank(cards: Mapping[str, Sequence[Card]], barred: Mapping[str, str] | None =
         against_winner = test(standing.model, winner)
         standing = replace(standing, against_baseline=test(standing.model, BASELINE), against_winner=against_winner)
         if standing.eligible:
-            tied = against_winner is not None and against_winner.p_value >= SIZE
+            tied = against_winner is not None and against_winner.p_value >= SIGNIFICANCE
             standing = replace(standing, rank=place, tied=tied)
         standings.append(standing)
     return Ranking(standings)

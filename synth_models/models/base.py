@@ -117,9 +117,9 @@ class Generator(ABC):
         `job` completes "garch cannot ...", in place of the capability's own words.
         """
         if not self.can(capability):
-            raise self._refusal(job or capability.value, capability)
+            raise self.refusal(job or capability.value, capability)
 
-    def _refusal(self, job: str, capability: Capability) -> SynthError:
+    def refusal(self, job: str, capability: Capability = Capability.HISTORY) -> SynthError:
         """The error for a job that this model cannot do, and that those with `capability` can."""
         if self.alternatives is None:
             return SynthError(f"{self.name} cannot {job}")
@@ -288,8 +288,7 @@ class Generator(ABC):
         Args:
             path: the file. One that exists is replaced only once the new one is whole.
 
-        Example:
-            sm.create("volnet").fit(returns).save("volnet.safetensors")
+        >>> model.save("volnet.safetensors")  # doctest: +SKIP
         """
         arrays = self._stored_arrays()
         header = {"model": self.name, "version": self.stored.version, "seed": self.seed, "settings": self.config}
@@ -311,7 +310,7 @@ class Generator(ABC):
         days = number("horizon", horizon, int, 1, MAX_HORIZON)
         if days > self.max_horizon:
             job = f"reach {days} days, since it learns windows of {self.max_horizon}"
-            raise self._refusal(job, Capability.HISTORY)
+            raise self.refusal(job, Capability.HISTORY)
         return days
 
     def _checked_paths(self, paths: int, days: int) -> int:

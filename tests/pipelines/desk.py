@@ -21,13 +21,15 @@ import pytest
 import tomlkit
 
 from pipelines.assets import partitions
-from pipelines.execution.recovery import open_instance
-from pipelines.execution.tasks import perform
+from pipelines.deployment import deployment_of
+from pipelines.deployment.mlflow_terms import Experiment
+from pipelines.execution.launch import perform
 from pipelines.planning import grid
 from pipelines.planning.plan import Plan
+from pipelines.planning.schedule import Request, due
 from pipelines.project.folder import ROOT_VARIABLE, Project
-from pipelines.project.references import ChampionRef, FitRef, Task
-from pipelines.tracking.tracker import FITS, Tracker
+from pipelines.project.tasks import PUBLISH, Cell, Task
+from pipelines.tracking.tracker import Tracker
 
 SYNTH = str(Path(sys.executable).with_name("synth"))
 DAYS = 905  # of prices; five more do not move the cut
@@ -108,8 +110,10 @@ class Desk:
     def new(cls, root, **tables):
         root.mkdir(exist_ok=True)
         (root / "synth.toml").write_text(tomlkit.dumps(SETTINGS | tables))
-        (desk := cls(root)).write(prices())
+        desk = cls(root)
+        desk.write(prices())
         desk.project.scaffold()
+        desk.deployment.configure_dagster()
         return desk
 
     def copy(self, root):
@@ -127,6 +131,10 @@ class Desk:
         return Project(self.root)
 
     @property
+    def deployment(self):
+        return deployment_of(self.project)
+
+    @property
     def plan(self):
         return Plan(self.project)
 
@@ -140,37 +148,38 @@ class Desk:
 
     @property
     def champion(self):
-        return self.project.store.read(ChampionRef, "champion")
+        return self.project.records.champion.read()
 
     def fit(self, key="gaussian|1"):
-        return self.project.store.read(FitRef, "trained_model", key)
+        return self.project.records.fit(Cell.parse(key)).read()
 
     def fits(self):
         """The MLflow runs of fits, oldest first."""
-        return self.tracker.client.search_runs([self.tracker.experiment(FITS)])[::-1]
+        return self.tracker.client.search_runs([self.tracker.experiment(Experiment.FITS)])[::-1]
 
     def dagster_runs(self, **filters):
-        with open_instance(self.project) as instance:
+        with self.deployment.instance() as instance:
             return instance.get_runs(dg.RunsFilter(**filters))[::-1]
 
     def unbroken(self, key):
         """The weights digest that the library gives for a cell, with no pipeline around it."""
-        cell, train = grid.Cell.parse(key), self.project.store.returns(self.plan.data.train)
+        cell, train = Cell.parse(key), self.project.store.returns(self.plan.data.train)
         return grid.recipe(self.project, cell.model).create(cell.seed).fit(train).weights_digest
 
-    def do(self, job, partition="", **training):
+    def do(self, job, partition=None, **request):
         """One Dagster run, in this process. Gives the cause if it fails."""
-        with open_instance(self.project) as instance:
+        with self.deployment.instance() as instance:
             partitions.sync(instance, self.project)
         with patch.dict(os.environ, {ROOT_VARIABLE: str(self.root)}):
-            return perform(self.project, Task(job, partition), self.log.append, **training)
+            return perform(self.project, Task.parse(job, partition), Request(**request), self.log.append)
 
-    def update(self, publish=False, **training):
+    def update(self, publish=False, **request):
         """What `synth run` does, without the cost of its processes."""
-        assert self.do("ingest") is None
-        for cell in grid.grid(self.project):
-            assert (self.do("prepare", cell.model) or self.do("cell", cell.key, **training)) is None
-        assert not publish or self.do("publish") is None
+        settled = set() if publish else {PUBLISH}
+        while tasks := due(self.plan, Request(**request), settled=settled):
+            for task in tasks:
+                assert self.do(task.job, task.partition_key, **request) is None
+            settled.update(tasks)
         return self
 
     def synth(self, *arguments, **environment):

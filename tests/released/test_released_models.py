@@ -37,8 +37,9 @@ def test_a_released_model_keeps_its_draws_and_digest_even_when_saved_again(name,
 @pytest.mark.parametrize("name", ["garch", "volnet", "tforcing", "timegci"])
 def test_a_released_model_continues_from_its_last_day(name):
     model, expected = sm.load(FILES[name]), np.load(FILES[name].with_suffix(".npz"))["whole_history"]
-    # What the code that MLflow keeps with a released champion passes.
-    as_registered = model.scaler.inverse(model.weights["rows"])
+    as_registered = model.scaler.inverse(
+        model.weights["rows"]
+    )  # by the code that MLflow keeps with a released champion
     for history in (History.FITTED, as_registered):
         assert_close(model.sample(8, seed=5, history=history), expected)
 

@@ -55,8 +55,7 @@ def small(name):
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1])
-    rows = made_up_returns()
+    folder, rows = Path(sys.argv[1]), made_up_returns()
     models = {name: small(name).fit(pl.DataFrame(rows, schema=["A", "B"])) for name in MODELS}
     scaler = fit_scaler("standard", rows)
     separate = Sequences(scaler.transform(rows), WINDOW, WINDOW)

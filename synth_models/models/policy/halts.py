@@ -3,7 +3,7 @@
 import numpy as np
 
 CHANCE = 1e-4  # a run of still days that is less likely than this is a halt
-LEAST_USUAL_RUN = 3  # days. No run this short is a halt, however seldom the price stands still
+LEAST_USUAL_RUN = 3  # days. No run this short is a halt, since holidays make them
 LONGEST_HALT = 250  # days. A price that stands still for longer is taken to be pegged
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from synth_models.models.policy.arrays import Array, log_gamma, namespace
 
-NODE_RANGE = 6  # in arcsinh, so nodes reach 200. With over four degrees of freedom, under 1e-8 of the mass lies beyond
+NODE_RANGE = 6  # in arcsinh, so nodes reach 200. Beyond, over four degrees of freedom leave a mass of 2e-9 at most
 
 
 def sample_student(freedom: Array, dimensions: int, paths: int, rng: Any) -> Array:

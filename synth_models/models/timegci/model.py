@@ -39,8 +39,7 @@ class TimeGCI(TForcing):
             Natural logarithms [paths] of a density over log returns. Higher is more typical, and as with any density a
             flat path scores high.
 
-        Example:
-            scores = model.score(model.sample(100, history=returns), history=returns)
+        >>> scores = model.score(model.sample(100, history=returns), history=returns)  # doctest: +SKIP
         """
         from synth_models.models.timegci.energy import log_density  # sampling has no need of torch
 

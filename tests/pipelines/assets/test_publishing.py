@@ -5,10 +5,9 @@ from unittest.mock import patch
 
 import polars as pl
 
+from pipelines.deployment.mlflow_terms import Experiment
 from pipelines.market.serving import choose, latest_data
-from pipelines.project.references import LeaderboardRef
 from pipelines.tracking.fitting import Fit
-from pipelines.tracking.tracker import SERVING
 from pipelines.tracking.weights import model_path
 from synth_models.errors import SynthError
 from synth_models.models.baselines.gaussian import Gaussian
@@ -16,7 +15,7 @@ from tests.pipelines.desk import DAYS, prices, revised
 
 
 def board(desk):
-    return desk.project.store.read(LeaderboardRef, "leaderboard")
+    return desk.project.records.leaderboard.read()
 
 
 def aliased(desk):
@@ -25,7 +24,7 @@ def aliased(desk):
 
 def test_the_winner_is_refitted_on_every_row_and_registered_without_pickle(original):
     data, version = original.plan.data, aliased(original)
-    (serving,) = original.tracker.client.search_runs([original.tracker.experiment(SERVING)])
+    (serving,) = original.tracker.client.search_runs([original.tracker.experiment(Experiment.SERVING)])
     assert (board(original).winner, version.run_id) == ("gaussian", serving.info.run_id)
     assert serving.data.params["train_digest"] == original.project.store.returns(data.train, data.holdout).digest
     assert serving.data.tags["validated_by"] == version.tags["validated_by"] == original.fit().run_id
@@ -91,3 +90,10 @@ def test_a_symbol_that_stops_updating_is_a_warning_everywhere(desk):
     words = "Prices go on to 2021-07-19, but end for BBB on 2021-06-21"
     assert words in latest_data(desk.project, desk.fit(), ("AAA", "BBB"))[1][0]
     assert words in desk.project.report.read_text()
+
+
+def test_scores_that_mlflow_has_lost_are_made_again(desk):
+    desk.tracker.remove(desk.fit().run_id, "scores")
+    desk.project.report.unlink()
+    assert "missing from MLflow" in desk.do("publish") and desk.states == {"gaussian|1": "stale"}
+    assert desk.update(publish=True).plan.published and len(desk.fits()) == 1

@@ -19,13 +19,13 @@ from dagster._cli.utils import get_instance_for_cli
 
 from pipelines.cluster import executor
 from pipelines.cluster.services import MLFLOW, POSTGRES, REDIS
-from pipelines.cluster.worker import unserved
-from pipelines.execution.recovery import clear_dead_runs, open_instance
+from pipelines.cluster.worker import unserved_queues
+from pipelines.deployment.mlflow_terms import Experiment
+from pipelines.execution.jobs import resolve_job
+from pipelines.execution.recovery import clear_dead_runs
 from pipelines.execution.servers import listening
-from pipelines.execution.tasks import job
 from pipelines.project.activity import at_work
 from pipelines.project.folder import ROOT_VARIABLE
-from pipelines.tracking.tracker import FITS
 from synth_models.errors import SynthError
 from tests.pipelines.desk import NETWORK, Desk, answers, free_port, need, running, until
 
@@ -71,12 +71,12 @@ def cluster(tmp_path_factory):
         until(lambda: listening(redis) and answers(f"{environment[MLFLOW]}/health"))
         grid = {"models": ["gaussian", "timegan"], "seeds": [1]}
         desk = Desk.new(folder / "desk", **NETWORK | {"grid": grid, "cluster": {"enabled": True}})
-        desk.project.activate()
+        desk.deployment.activate()
         yield desk
 
 
 def checkpointed(desk):
-    runs = desk.tracker.find(FITS, "cell", "timegan|1")
+    runs = desk.tracker.find(Experiment.FITS, "cell", "timegan|1")
     return runs and desk.tracker.artifacts(runs[0].info.run_id, "checkpoints")
 
 
@@ -84,7 +84,7 @@ def test_two_workers_give_the_weights_of_one_machine_though_one_is_killed_mid_fi
     worker = ("worker", "--slots", "2")
     with cluster.background(*worker) as one, cluster.background(*worker) as other, cluster.background("run") as run:
         saved = until(lambda: checkpointed(cluster), one, other, run)[-1]
-        (note,) = [note for note in at_work(cluster.project.store) if note.task == ("cell", "timegan|1")]
+        (note,) = [note for note in at_work(cluster.project.store) if note.task == ("cell", "timegan", 1)]
         victim = psutil.Process(int(note.owner.rsplit("_", 2)[1])).parent()
         assert victim.pid in (one.pid, other.pid)
         victim.kill()
@@ -96,7 +96,7 @@ def test_two_workers_give_the_weights_of_one_machine_though_one_is_killed_mid_fi
     assert all(cluster.fit(key).weights_digest == cluster.unbroken(key) for key in cluster.states)
     assert not list(cluster.project.mlruns.iterdir()) and not checkpointed(cluster)
 
-    with open_instance(cluster.project) as instance:
+    with cluster.deployment.instance() as instance:
         runs = instance.get_runs()
         events = [entry for run in runs for entry in instance.all_logs(run.run_id)]
     cells = {run.run_id: run.tags.get("dagster/partition") for run in runs}
@@ -109,7 +109,9 @@ def test_two_workers_give_the_weights_of_one_machine_though_one_is_killed_mid_fi
 def test_a_step_that_left_its_queue_and_never_started_is_sent_again(cluster, monkeypatch):
     monkeypatch.setattr(executor, "START_SECONDS", 0.3)
     app = executor.Executor().app()
-    step = executor.Watched(lambda: app.send_task("step", queue="unserved"), cluster.project.store, logging.getLogger())
+    step = executor.WatchedStep(
+        lambda: app.send_task("step", queue="unserved"), cluster.project.store, logging.getLogger()
+    )
     time.sleep(0.4)
     assert not step.ready() and step.attempts == 1
     assert app.backend.client.rpop("unserved")
@@ -122,7 +124,7 @@ def test_a_service_that_is_down_is_named_without_its_password(cluster, variable,
     down = re.sub(r"(?<=127\.0\.0\.1:)\d+", str(free_port()), os.environ[variable])
     environment = {variable: down, "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
     with patch.dict(os.environ, environment), pytest.raises(SynthError, match=name) as error:
-        cluster.dagster_runs(), cluster.fits(), unserved()
+        cluster.dagster_runs(), cluster.fits(), unserved_queues()
     assert PASSWORD not in str(error.value) and "\n" not in str(error.value)
 
 
@@ -131,7 +133,7 @@ def test_a_fresh_run_is_not_taken_for_dead_on_a_server_outside_utc(cluster, monk
     monkeypatch.setenv("PWD", str(cluster.root))
     monkeypatch.chdir(cluster.root)
     with get_instance_for_cli() as instance:  # as Dagster's own commands open it
-        run = instance.create_run_for_job(job("ingest"), status=dg.DagsterRunStatus.STARTING)
+        run = instance.create_run_for_job(resolve_job("ingest"), status=dg.DagsterRunStatus.STARTING)
         assert [alive.run_id for alive in clear_dead_runs(instance, cluster.project)] == [run.run_id]
         instance.delete_run(run.run_id)
 

@@ -10,9 +10,8 @@ import dagster as dg
 import numpy as np
 import pytest
 
-from pipelines.execution.recovery import open_instance
 from pipelines.project.store import SPARE
-from pipelines.tracking.fitting import RunMonitor
+from pipelines.tracking.monitor import RunMonitor
 from pipelines.tracking.tracker import Tracker
 from pipelines.tracking.weights import load_model
 from synth_models.errors import Unavailable
@@ -89,7 +88,7 @@ def test_bad_prices_show_as_a_failed_check_and_leave_the_last_good_state(desk):
     assert "AAA" in desk.do("ingest")
     assert desk.plan.data == data and desk.plan.published
     key = dg.AssetCheckKey(dg.AssetKey("equity_prices"), "prices_are_sound")
-    with open_instance(desk.project) as instance:
+    with desk.deployment.instance() as instance:
         check = instance.get_latest_asset_check_evaluation_record(key).evaluation
     assert not check.passed and "2018-01-30" in check.description
 
@@ -114,7 +113,7 @@ def test_old_objects_are_pruned_but_none_that_a_reference_names(desk):
     store = desk.project.store
     named = set(store.root.glob("objects/*/*"))
     for number in range(SPARE + 5):
-        store.put("paths", {"paths": np.array([number])})
+        store.put_paths(np.array([number]))
     store.prune()
     assert len(set(store.root.glob("objects/*/*")) - named) == SPARE and all(path.exists() for path in named)
 

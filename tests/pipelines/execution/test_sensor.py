@@ -5,11 +5,12 @@ import pytest
 
 from pipelines.assets import partitions
 from pipelines.definitions import defs
-from pipelines.execution import sensor
-from pipelines.execution.recovery import open_instance
+from pipelines.execution import retries, sensor
+from pipelines.planning import grid
 from pipelines.project.folder import ROOT_VARIABLE
 from pipelines.project.liveness import OWNER_TAG
-from pipelines.project.references import Failure, Task
+from pipelines.project.references import Failure
+from pipelines.project.tasks import INGEST
 from tests.pipelines.desk import DAYS, prices, revised
 
 
@@ -18,7 +19,7 @@ def instance(desk, monkeypatch):
     monkeypatch.setenv(ROOT_VARIABLE, str(desk.root))
     monkeypatch.setattr(sensor, "SETTLE_SECONDS", 0)
     desk.do("ingest")
-    with open_instance(desk.project) as instance:
+    with desk.deployment.instance() as instance:
         yield instance
 
 
@@ -75,6 +76,18 @@ def test_a_seed_typed_into_the_ui_joins_the_grid_and_leaves_it_again(desk, insta
     assert tick(instance) == [] and desk.states == {"gaussian|1": "current"}
 
 
+def test_a_quick_run_at_a_new_seed_is_trained_in_full_and_the_champion_moves_on(desk, instance):
+    grid.select(desk.project, [], [7])
+    desk.write(prices(DAYS + 5))
+    desk.update(publish=True, quick=True)
+    assert "quick run" in desk.champion.caveat and desk.champion.champion.version == "1"
+    (request,) = requests(instance)
+    training = request.run_config["ops"]["trained_model"]["config"]
+    assert desk.do(request.job_name, request.partition_key, **training) is None
+    assert tick(instance) == [("publish", None)] and desk.do("publish") is None
+    assert not desk.champion.caveat and desk.champion.champion.version == "2"
+
+
 def test_a_seed_taken_out_of_synth_toml_loses_its_partition(desk, instance):
     desk.configure(grid={"models": ["gaussian"], "seeds": [2]})
     partitions.sync(instance, desk.project)
@@ -92,9 +105,9 @@ def test_a_cell_at_work_is_not_asked_for_again_unless_its_process_is_gone(desk, 
 
 
 def test_a_cell_that_keeps_dying_is_given_up_until_its_inputs_change(desk, instance, monkeypatch):
-    monkeypatch.setattr(sensor, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(retries, "RETRY_SECONDS", 0)
     desk.configure(grid={"models": ["gaussian"], "seeds": [1, 2]})
-    for _ in range(sensor.ATTEMPTS):
+    for _ in range(retries.ATTEMPTS):
         (request,) = requests(instance)
         assert request.partition_key == "gaussian|2"
         leave(instance, request, dg.DagsterRunStatus.FAILURE)
@@ -104,7 +117,7 @@ def test_a_cell_that_keeps_dying_is_given_up_until_its_inputs_change(desk, insta
 
 
 def test_an_upgrade_under_the_running_daemon_stops_the_sensor_and_says_what_to_do(instance, monkeypatch):
-    monkeypatch.setattr(sensor, "CODE_DIGEST", "of the release before")
+    monkeypatch.setattr(sensor, "code_digest", lambda: "of the release before")
     with pytest.raises(dg.Failure, match="reload the code location"):
         tick(instance)
 
@@ -118,12 +131,12 @@ def test_a_cancelled_run_is_forgotten_once_the_cell_has_succeeded(desk, instance
 
 
 def test_a_source_that_was_out_of_reach_is_asked_again(desk, instance):
-    failure = Failure(inputs=desk.plan.inputs(Task("ingest")), message="Yahoo's rate limit")
-    desk.project.store.fail(Task("ingest"), failure)
+    failure = Failure(inputs=desk.plan.inputs(INGEST), message="Yahoo's rate limit")
+    desk.project.records.failure(INGEST).write(failure)
     assert tick(instance) == [("ingest", None)]
 
 
 def test_the_sensor_gives_cells_a_slot_for_each_core_and_no_other_limit(desk, instance):
     tick(instance)
-    assert instance.event_log_storage.get_concurrency_info("cpu").slot_count == desk.project.slots
+    assert instance.event_log_storage.get_concurrency_info("cpu").slot_count == desk.deployment.slots
     assert {node.definition.pool for node in defs().resolve_job_def("cell").nodes} == {"cpu"}

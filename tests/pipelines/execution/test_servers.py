@@ -18,7 +18,7 @@ def served(original, tmp_path_factory):
     desk.configure(ui={"dagster_port": free_port(), "mlflow_port": free_port()}, refresh={"cron": "* * * * *"})
     desk.write(prices(DAYS + 5))
     with desk.background("ui") as process:
-        until(lambda: answers(desk.project.dagster_url) and answers(desk.project.mlflow_url), process)
+        until(lambda: answers(desk.project.dagster_url) and answers(desk.deployment.mlflow_url), process)
         yield desk, process
         family = process.children(recursive=True)
         process.terminate()

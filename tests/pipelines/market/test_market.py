@@ -19,7 +19,7 @@ from pipelines.cli import app
 from pipelines.lineage import trace
 from pipelines.market import Caveat, Market
 from pipelines.project.provenance import versions
-from pipelines.project.references import LeaderboardRef
+from pipelines.project.tasks import Cell
 from pipelines.tracking.weights import load_model
 from synth_models import SynthError
 from synth_models.evaluation import scorecard
@@ -239,17 +239,17 @@ def test_the_champion_keeps_its_symbols_when_the_data_move_on(desk):
 
 
 def test_doubts_about_a_champion_or_a_named_model_are_shown(desk):
-    store, champion = desk.project.store, desk.champion
-    store.write(champion.model_copy(update={"caveat": "None passes."}), "champion")
+    records, champion = desk.project.records, desk.champion
+    records.champion.write(champion.model_copy(update={"caveat": "None passes."}))
     assert "did not confirm this champion: None passes." in str(Market(desk.root))
 
-    scores = store.ref_path("fidelity", "gaussian|1")
+    scores = records.scores("fidelity", Cell("gaussian", 1)).path
     scores.write_text(scores.read_text().replace('"tails":true', '"tails":false'))
     assert "failed gates: wrong tails" in str(Market(desk.root, model="gaussian"))
 
-    board = store.read(LeaderboardRef, "leaderboard")
-    store.write(board.model_copy(update={"winner": None, "standings": {"gaussian": "wrong tails"}}), "leaderboard")
-    store.forget("champion")
+    board = records.leaderboard.read()
+    records.leaderboard.write(board.model_copy(update={"winner": None, "standings": {"gaussian": "wrong tails"}}))
+    records.champion.delete()
     desk.tracker.client.delete_registered_model("synthmarket")
     with pytest.raises(SynthError, match=r"no champion \(gaussian: wrong tails\).*--model: gaussian"):
         Market(desk.root)

@@ -7,9 +7,9 @@ import dagster as dg
 import numpy as np
 import pytest
 
-from pipelines.execution.recovery import open_instance
 from pipelines.planning import grid
 from pipelines.project.references import PathsRef, ScalerRef
+from pipelines.project.tasks import Cell
 from pipelines.tracking.weights import load_model
 from synth_models.digests import digest
 from synth_models.models.baselines.gaussian import Gaussian
@@ -29,7 +29,7 @@ def test_a_fit_is_one_mlflow_run_with_its_settings_data_scores_and_figures(origi
 
 def test_dagster_and_mlflow_link_to_each_other_and_agree_on_ids(original):
     (run,) = original.fits()
-    with open_instance(original.project) as instance:
+    with original.deployment.instance() as instance:
         events = {
             name: instance.get_latest_materialization_event(dg.AssetKey(name)) for name in ("trained_model", "risk")
         }
@@ -43,17 +43,17 @@ def test_dagster_and_mlflow_link_to_each_other_and_agree_on_ids(original):
 
 def test_the_pipeline_fits_and_samples_what_the_library_does(original):
     store, fit = original.project.store, original.fit()
-    paths = store.get("paths", store.read(PathsRef, "synthetic_paths", "gaussian|1").digest)["paths"]
+    paths = store.paths(store.records.at(PathsRef, "synthetic_paths", Cell("gaussian", 1)).read())
     assert fit.weights_digest == original.unbroken("gaussian|1")
     np.testing.assert_array_equal(load_model(original.project, fit).sample(512, 24, seed=1), paths)
 
 
 def test_a_holdout_price_changes_neither_scaler_nor_weights(desk):
-    scaler, fit, before = desk.project.store.read(ScalerRef, "scaler", "gaussian"), desk.fit(), desk.plan.cells
+    scaler, fit, before = desk.project.records.at(ScalerRef, "scaler", "gaussian").read(), desk.fit(), desk.plan.cells
     desk.write(revised(prices(), DAYS - 20))
     desk.update(retrain=True)
     assert desk.plan.data.holdout != fit.data.holdout
-    assert desk.project.store.read(ScalerRef, "scaler", "gaussian").digest == scaler.digest
+    assert desk.project.records.at(ScalerRef, "scaler", "gaussian").read().digest == scaler.digest
     assert (desk.fit().fit_id, desk.fit().weights_digest) == (fit.fit_id, fit.weights_digest)
     assert desk.plan.cells["gaussian", 1].evaluation_id != before["gaussian", 1].evaluation_id
     assert [run.info.run_id for run in desk.fits()] == [desk.fit().run_id] != [fit.run_id]

@@ -7,8 +7,9 @@ import polars as pl
 import pytest
 
 from pipelines.market import Market
-from pipelines.market.serving import latest_prices
-from pipelines.project.references import Failure, Task
+from pipelines.planning.caveats import latest_prices
+from pipelines.project.references import Failure
+from pipelines.project.tasks import INGEST
 from tests.pipelines.desk import DAYS, prices, revised
 
 pytestmark = pytest.mark.filterwarnings("ignore::pipelines.market.Caveat")
@@ -70,7 +71,7 @@ def test_risk_says_that_the_prices_were_refused_why_and_how_old_its_close_is(des
 
 def test_a_remote_source_that_failed_is_named_without_being_asked(desk):
     desk.configure(data={"yahoo": ["AAA", "BBB"]})
-    failure = Failure(inputs=desk.plan.inputs(Task("ingest")), message="Yahoo's rate limit")
-    desk.project.store.fail(Task("ingest"), failure)
+    failure = Failure(inputs=desk.plan.inputs(INGEST), message="Yahoo's rate limit")
+    desk.project.records.failure(INGEST).write(failure)
     data, words = latest_prices(desk.project)
     assert data == desk.plan.data and "could not be read" in words and words.endswith("Yahoo's rate limit")

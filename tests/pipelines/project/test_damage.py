@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pipelines.deployment.mlflow_terms import Experiment
 from pipelines.lineage import trace
 from pipelines.market import Market
 from pipelines.project.store import SPARE
-from pipelines.tracking.tracker import FITS, LEADERBOARDS, SERVING
 from synth_models.data.returns import Returns
 from synth_models.errors import SynthError
 from tests.pipelines.desk import SYNTH, Desk, need, until
@@ -95,7 +95,7 @@ def test_the_data_sets_of_mlflow_outlast_pruning(desk):
     for number in range(SPARE + 1):
         store.put_returns(Returns(rows.dates, rows.symbols, np.full_like(rows.values, number)))
     store.prune()
-    runs = desk.tracker.client.search_runs([desk.tracker.experiment(kind) for kind in (FITS, LEADERBOARDS, SERVING)])
+    runs = desk.tracker.client.search_runs([desk.tracker.experiment(kind) for kind in Experiment])
     uris = {json.loads(used.dataset.source)["uri"] for run in runs for used in run.inputs.dataset_inputs}
     assert len(uris) >= 2 and all((desk.root / uri).is_file() for uri in uris)
 
@@ -103,7 +103,7 @@ def test_the_data_sets_of_mlflow_outlast_pruning(desk):
 @pytest.mark.parametrize("remedy", ["restore", "gc"])
 def test_the_commands_advised_for_a_deleted_experiment_work_as_printed(original, tmp_path, remedy):
     desk = original.copy(tmp_path / "Ann's desk")
-    desk.tracker.client.delete_experiment(desk.tracker.experiment(FITS))
+    desk.tracker.client.delete_experiment(desk.tracker.experiment(Experiment.FITS))
     with pytest.raises(SynthError, match="was deleted") as error:
         desk.fits()
     (command,) = re.findall(f"`([^`]* {remedy} [^`]*)`", str(error.value))

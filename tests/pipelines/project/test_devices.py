@@ -9,8 +9,8 @@ import pytest
 import torch
 
 import synth_models as sm
-from pipelines.tracking.devices import count_gpus, free_device
-from pipelines.tracking.fitting import RunMonitor
+from pipelines.project.devices import count_gpus, free_device
+from pipelines.tracking.monitor import RunMonitor
 from synth_models.errors import SynthError
 from synth_models.models.training import training_device
 from tests.pipelines.desk import Desk

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from pipelines.project.folder import Project
 from synth_models.errors import SynthError, Unavailable
 
 # Each shared database, and the folder that must go with it: those under history/ refer to one another.
@@ -28,9 +27,8 @@ def is_damaged(path: Path) -> bool:
         return error.sqlite_errorname.startswith(DAMAGE_CODES)
 
 
-def check_databases(project: Project, run_logs: bool = True) -> None:
-    """Read the databases through, and raise if one is damaged."""
-    home = project.dagster_home
+def check_databases(home: Path, run_logs: bool = True) -> None:
+    """Read the databases under Dagster's `home` through, and raise if one is damaged."""
     damaged = {home / name: home / folder for name, folder in DATABASES.items() if is_damaged(home / name)}
     if run_logs and home / "history" not in damaged.values():
         logs = [path for path in home.glob(RUN_LOGS) if path.stat().st_size]  # Dagster sets an empty one up itself
@@ -46,12 +44,12 @@ def check_databases(project: Project, run_logs: bool = True) -> None:
 
 
 @contextmanager
-def damage_explained(project: Project) -> Iterator[None]:
+def damage_explained(home: Path) -> Iterator[None]:
     """If the block fails with an error that names no cause, and a database of Dagster's is damaged, say that."""
     try:
         yield
     except (SynthError, OSError):
         raise
     except Exception:
-        check_databases(project)
+        check_databases(home)
         raise

@@ -8,8 +8,9 @@ import sys
 import pytest
 from dagster._cli.utils import get_possibly_temporary_instance_for_cli
 
-from pipelines.execution.recovery import open_instance
-from pipelines.project.env_file import check_dagster_home
+from pipelines.cli.operate import status
+from pipelines.cli.prices import init
+from pipelines.deployment.env_file import check_dagster_home
 from pipelines.project.folder import ROOT_VARIABLE, Project
 from synth_models.data.settings import DataSettings
 from synth_models.errors import SynthError
@@ -41,9 +42,15 @@ def as_dagster_dev_finds_it():
 def test_dagsters_own_commands_open_the_instance_of_a_copy_and_of_a_moved_project(desk, tmp_path, enter):
     runs = len(desk.dagster_runs())
     enter(desk.root)
-    assert as_dagster_dev_finds_it() == (str(desk.project.dagster_home), runs, True)
+    assert as_dagster_dev_finds_it() == (str(desk.deployment.dagster_home), runs, True)
     enter(moved := desk.root.rename(tmp_path / "moved"))
     assert as_dagster_dev_finds_it() == (str(moved / "dagster_home"), runs, True)
+
+
+def test_a_new_project_leads_dagster_to_its_instance(tmp_path, enter):
+    init(tmp_path)
+    enter(tmp_path)
+    assert as_dagster_dev_finds_it() == (str(tmp_path / "dagster_home"), 0, True)
 
 
 def test_a_project_without_the_line_gets_it_and_the_users_lines_stay(tmp_path, enter):
@@ -51,25 +58,25 @@ def test_a_project_without_the_line_gets_it_and_the_users_lines_stay(tmp_path, e
     path.write_bytes(b"# mine\r\nTOKEN=secret")
     path.chmod(0o600)
     enter(tmp_path)
-    Project.find(), Project.find()
+    status(as_json=True), status(as_json=True)
     assert as_dagster_dev_finds_it() == (str(tmp_path / "dagster_home"), 0, True)
     desk.configure(cluster={"enabled": True})
-    Project.find()
+    desk.deployment.configure_dagster_if_possible()
     *users, ours = path.read_bytes().splitlines(keepends=True)
     assert users == [b"# mine\r\n", b"TOKEN=secret\n"] and b"/dagster_home/cluster " in ours
     assert path.stat().st_mode & 0o777 == 0o600
-    check_dagster_home(tmp_path, desk.project.dagster_home)
+    check_dagster_home(tmp_path, desk.deployment.dagster_home)
 
 
 def test_a_users_own_dagster_home_is_left_alone_and_synth_ui_refuses_another_instance(tmp_path):
-    project, path = Desk.new(tmp_path).project, tmp_path / ".env"
+    deployment, path = Desk.new(tmp_path).deployment, tmp_path / ".env"
     path.write_text("export DAGSTER_HOME=/elsewhere\n")
-    project.scaffold()
+    deployment.configure_dagster()
     assert path.read_text() == "export DAGSTER_HOME=/elsewhere\n"
     with pytest.raises(SynthError, match="sets DAGSTER_HOME to /elsewhere"):
-        check_dagster_home(project.root, project.dagster_home)
-    path.write_text(f"DAGSTER_HOME={project.dagster_home}\n")
-    check_dagster_home(project.root, project.dagster_home)
+        check_dagster_home(tmp_path, deployment.dagster_home)
+    path.write_text(f"DAGSTER_HOME={deployment.dagster_home}\n")
+    check_dagster_home(tmp_path, deployment.dagster_home)
 
 
 @on_linux
@@ -77,10 +84,10 @@ def test_a_project_works_in_a_folder_with_odd_characters(tmp_path, enter):
     name = """a #1 'b' "c" [2024] {d} * 100% ${HOME} & é株;"""
     desk = Desk.new(tmp_path / name).update(publish=True)
     assert desk.champion.champion.model == "gaussian" and list(tmp_path.iterdir()) == [desk.root]
-    with open_instance(desk.project) as instance:
+    with desk.deployment.instance() as instance:
         assert not instance.telemetry_enabled
     enter(desk.root)
-    assert as_dagster_dev_finds_it() == (str(desk.project.dagster_home), 4, True)
+    assert as_dagster_dev_finds_it() == (str(desk.deployment.dagster_home), 4, True)
 
 
 @pytest.mark.parametrize("name", ["why?", "a%41"])
@@ -90,7 +97,7 @@ def test_a_folder_that_dagster_would_misread_is_refused_before_anything_is_writt
     assert not list(tmp_path.iterdir())
     moved = Desk(Desk.new(tmp_path / "plain").root.rename(tmp_path / name))
     before = set(tmp_path.rglob("*"))
-    for use in (moved.project.activate, moved.dagster_runs):
+    for use in (moved.deployment.activate, moved.dagster_runs):
         with pytest.raises(SynthError, match="rename or move the folder"):
             use()
     assert set(tmp_path.rglob("*")) == before
@@ -113,7 +120,7 @@ def follow_remedy(error, path):
 )
 def test_a_damaged_database_is_named_and_the_remedy_works(original, tmp_path, name, damage):
     desk = original.copy(tmp_path / "a desk's copy")
-    path = desk.project.dagster_home / name
+    path = desk.deployment.dagster_home / name
     path.write_bytes(damage(path.read_bytes()))
     desk.write(prices(DAYS + 5))
     with pytest.raises(SynthError) as error:
@@ -124,10 +131,10 @@ def test_a_damaged_database_is_named_and_the_remedy_works(original, tmp_path, na
 
 def test_the_damaged_log_of_one_run_is_set_aside_alone(desk):
     runs = desk.dagster_runs()
-    path = desk.project.dagster_home / f"history/runs/{runs[0].run_id}.db"
+    path = desk.deployment.dagster_home / f"history/runs/{runs[0].run_id}.db"
     path.write_bytes(path.read_bytes()[:5000])
-    with pytest.raises(SynthError) as error, open_instance(desk.project) as instance:
+    with pytest.raises(SynthError) as error, desk.deployment.instance() as instance:
         instance.all_logs(runs[0].run_id)
     follow_remedy(error, path)
-    with open_instance(desk.project) as instance:
+    with desk.deployment.instance() as instance:
         assert instance.all_logs(runs[0].run_id) == [] and instance.get_runs_count() == len(runs)

@@ -9,7 +9,8 @@ from itertools import cycle
 
 from filelock import Timeout
 
-from pipelines.project.folder import CONFIG, Project
+from pipelines.project.config import CONFIG
+from pipelines.project.folder import Project
 from synth_models.errors import SynthError, Unavailable
 
 POLL_SECONDS = 0.05  # between tries at a GPU's lock
