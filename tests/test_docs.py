@@ -1,12 +1,14 @@
 """The manual's examples run, and its links and commands exist. test_scenarios.py runs those that need a project."""
 
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
 from typer.main import get_command
 
 from pipelines.cli import app
+from pipelines.definitions import defs
 from pipelines.project.config import read_config
 from synth_models.models import registry
 
@@ -47,3 +49,13 @@ def test_settings_commands_and_links_exist(page, tmp_path):
         assert set(re.findall(r"--[a-z-]+", rest)) <= known | {"--help"}
     for target in re.findall(r"\]\((?!http)([^)#]+)[^)]*\)", text):
         assert (PAGES[page].parent / target).exists()
+
+
+def test_the_diagram_is_the_asset_graph(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    (diagram,) = blocks("docs/architecture.md", "mermaid")
+    drawn = set()
+    for parents, children in re.findall(r"^ *(.+) --> (.+)$", diagram, re.M):
+        drawn |= set(product(parents.split(" & "), children.split(" & ")))
+    specs = defs().resolve_all_asset_specs()
+    assert drawn == {(parent.asset_key.path[-1], spec.key.path[-1]) for spec in specs for parent in spec.deps}
