@@ -92,12 +92,6 @@ def build_panel(table: "pl.DataFrame", settings: DataSettings) -> Panel:
     return Panel(returns, notes, _stopped_prices_warning(closes, histories))
 
 
-def laggards(table: "pl.DataFrame") -> str:
-    """`Panel.warning`, from the table alone."""
-    closes = _pivot(table)
-    return _stopped_prices_warning(closes, _histories(closes))
-
-
 def _pivot(table: "pl.DataFrame") -> _Closes:
     """The long table as a matrix. As it is sorted by symbol, each symbol is one run of rows."""
     runs = table["symbol"].rle().struct.unnest()
