@@ -66,6 +66,8 @@ class Stepwise(Generator):
         self, data: Sequences, scaler: Scaler, symbols: tuple[str, ...] | None = None, monitor: Monitor | None = None
     ) -> Self:
         super().fit_sequences(data, scaler, symbols, monitor)
+        if not {"starts", "last"} <= self.weights.keys():
+            raise SynthError(f"{self.name} is stepwise, so its `_train` must give the states `starts` and `last`")
         self.weights.update(UsualMoves.of(scaler.inverse(data.rows))._asdict())
         return self
 
