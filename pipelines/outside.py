@@ -10,12 +10,13 @@ from pipelines.planning.leaderboard import describe_data
 from pipelines.project.folder import Project
 from pipelines.project.provenance import code_label, versions
 from pipelines.project.references import DataRef
+from synth_models.digests import sha256
 from synth_models.errors import SynthError
 from synth_models.evaluation import report, scorecard
 from synth_models.evaluation.card import Card
 from synth_models.files import atomic
 from synth_models.scenarios.reader import read_scenarios
-from synth_models.scenarios.writer import read_lineage, sha256
+from synth_models.scenarios.writer import read_lineage
 
 PERCENT_RATIO = 30  # times the size of real moves, beyond which the unit is in doubt
 STANDARD_NOTE = "Coverage is held to the unconditional standard, which is milder than that of the project's models."

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,12 @@ def digest(*parts: Any) -> str:
     """
     text = json.dumps(parts, sort_keys=True, default=_describe_array)
     return hashlib.sha256(text.encode()).hexdigest()[:DIGITS]
+
+
+def sha256(path: Path) -> str:
+    """The SHA-256 of a file, in hex."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _describe_array(array: np.ndarray) -> list[Any]:

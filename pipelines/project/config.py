@@ -10,7 +10,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
-from synth_models.data.settings import DataSettings, LastDay, comma_separated
+from synth_models.data.periods import LastDay
+from synth_models.data.settings import DataSettings, comma_separated
 from synth_models.errors import SynthError, unknown
 from synth_models.models.base import MAX_SEED
 from synth_models.models.registry import MODELS

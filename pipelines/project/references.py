@@ -149,7 +149,7 @@ class Champion(Ref):
 
 
 class ChampionRef(Ref):
-    leaderboard: str  # the digest of the latest leaderboard, whether or not it crowned the champion
+    leaderboard: str  # the digest of the latest leaderboard, whether or not it chose the champion
     champion: Champion | None  # the latest winner. It serves unless another version is pinned
     caveat: str = ""  # why that leaderboard did not confirm the champion
 

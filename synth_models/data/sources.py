@@ -1,6 +1,5 @@
 """Where prices come from: the user's files, Yahoo Finance, or the demo. Polars is imported only to read them."""
 
-import hashlib
 import json
 import os
 import re
@@ -11,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
+from synth_models import digests
 from synth_models.data.settings import DataSettings
 from synth_models.errors import SynthError
 from synth_models.wording import count, option, some
@@ -229,10 +229,7 @@ def _demo_file() -> Path:
 
 
 def _sha256(path: Path) -> str | None:
-    if path.stat().st_size > MAX_HASHED_BYTES:
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return digests.sha256(path) if path.stat().st_size <= MAX_HASHED_BYTES else None
 
 
 def _combine(tables: list["pl.DataFrame"], symbols: list[str]) -> "pl.DataFrame":

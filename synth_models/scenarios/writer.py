@@ -1,6 +1,5 @@
 """Scenarios as a long table of dated prices, and the files that hold it together with its lineage."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from synth_models.data.export import write_csv
+from synth_models.digests import sha256
 from synth_models.errors import SynthError
 from synth_models.files import atomic
 from synth_models.wording import byte_size, count
@@ -102,12 +102,6 @@ def read_lineage(path: Path) -> Lineage:
     if not is_parquet and lineage.get("sha256") != sha256(path):
         raise SynthError(f"{path} has changed since it was sampled, so {sidecar(path).name} no longer describes it")
     return lineage
-
-
-def sha256(path: Path) -> str:
-    """The SHA-256 of a file, in hex."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _path_labels(dates: np.ndarray, symbols: Sequence[str]) -> pl.DataFrame:

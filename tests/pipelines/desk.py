@@ -30,6 +30,7 @@ from pipelines.planning.schedule import Request, due
 from pipelines.project.folder import ROOT_VARIABLE, Project
 from pipelines.project.tasks import PUBLISH, Cell, Task
 from pipelines.tracking.tracker import Tracker
+from synth_models.evaluation import scorecard
 
 SYNTH = str(Path(sys.executable).with_name("synth"))
 DAYS = 905  # of prices; five more do not move the cut
@@ -54,6 +55,11 @@ def prices(days=DAYS):
         {"timestamp": dates, **dict(zip(["AAA", "BBB"], 100 * np.exp(returns.cumsum(0)).T, strict=True))}
     )
     return wide.unpivot(index="timestamp", variable_name="symbol", value_name="adj_close")
+
+
+def quick_suite(*data, seed, quick, suite=scorecard.notebook):
+    """The notebook's suite on its smoke budget. In full it is most of a cell's time, and no gate reads it."""
+    return suite(*data, seed=seed, quick=True)
 
 
 def revised(table, row, factor=1.02):
@@ -170,7 +176,7 @@ class Desk:
         """One Dagster run, in this process. Gives the cause if it fails."""
         with self.deployment.instance() as instance:
             partitions.sync(instance, self.project)
-        with patch.dict(os.environ, {ROOT_VARIABLE: str(self.root)}):
+        with patch.dict(os.environ, {ROOT_VARIABLE: str(self.root)}), patch.object(scorecard, "notebook", quick_suite):
             return perform(self.project, Task.parse(job, partition), Request(**request), self.log.append)
 
     def update(self, publish=False, **request):

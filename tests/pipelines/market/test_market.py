@@ -6,7 +6,6 @@ import subprocess
 import sys
 from datetime import date
 from pathlib import Path
-from unittest.mock import patch
 
 import exchange_calendars
 import numpy as np
@@ -22,9 +21,7 @@ from pipelines.project.provenance import versions
 from pipelines.project.tasks import Cell
 from pipelines.tracking.weights import load_model
 from synth_models import SynthError
-from synth_models.evaluation import scorecard
-from synth_models.evaluation.card import Card
-from synth_models.scenarios.writer import sha256
+from synth_models.digests import sha256
 from tests.pipelines.desk import Desk, prices
 
 pytestmark = [pytest.mark.xdist_group("scenarios"), pytest.mark.filterwarnings("ignore::pipelines.market.Caveat")]
@@ -51,9 +48,8 @@ def london(tmp_path_factory):
     desk = Desk.new(tmp_path_factory.mktemp("london"), grid={"models": ["garch", "volnet"], "seeds": [1]})
     desk.write(london_prices())
     assert desk.do("ingest") is None
-    with patch.object(scorecard, "notebook", return_value=Card()):  # which is slow, and which no gate reads
-        for model in ("garch", "volnet"):
-            assert (desk.do("prepare", model) or desk.do("cell", f"{model}|1", quick=model == "volnet")) is None
+    for model in ("garch", "volnet"):
+        assert (desk.do("prepare", model) or desk.do("cell", f"{model}|1", quick=model == "volnet")) is None
     assert desk.do("publish") is None
     return desk
 
