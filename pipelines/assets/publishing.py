@@ -14,7 +14,6 @@ from pipelines.planning.leaderboard import Leaderboard
 from pipelines.planning.plan import Plan
 from pipelines.project.references import Champion, ChampionRef, LeaderboardRef, Recipe, ServingRef
 from pipelines.project.tasks import SECTIONS
-from pipelines.tracking.weights import load_model
 from synth_models.errors import Unavailable
 from synth_models.evaluation.card import HEADLINE
 from synth_models.files import atomic
@@ -131,9 +130,11 @@ def champion(
     board, fit = serving_model.leaderboard, serving_model.fit
     with run.step(context, "registering the champion"), run.store.lock("champion"):
         winner = last = previous.winner()
-        if fit:
-            winner = registry.register(run.tracker, load_model(run.project, fit), fit, board)
+        if fit and board.winner:
+            winner = registry.register(run.tracker, board.winner, fit, board.validated_by, board.run_id)
             registry.promote(run.tracker, winner, last)
+        elif last and not run.tracker.deployment.champion_alias():
+            winner = registry.restore(run.tracker, last)
         ref = ChampionRef(leaderboard=board.digest, champion=winner, caveat=serving_model.reason)
         alias = run.tracker.deployment.champion_alias()
         run.store.prune()

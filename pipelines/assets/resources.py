@@ -49,19 +49,26 @@ class RunResources:
         inputs = ""
         try:
             inputs = Plan(self.project).inputs(task)
-            if asset == JOBS[task.job][0]:
-                self.project.records.failure(task).delete()
+            self._clear_failure(task, asset)
             self.activity.report(stage)
             yield
         except Exception as error:
-            self._record_failure(task, inputs, error)
+            self._record_failure(task, asset, inputs, error)
             if isinstance(error, SynthError | OSError):
                 raise dg.Failure(describe(error)) from None
             raise
 
-    def _record_failure(self, task: Task, inputs: str, error: Exception) -> None:
+    def _clear_failure(self, task: Task, asset: str) -> None:
+        """A failure lapses when its task starts anew, or when the asset that failed is materialized by itself."""
+        record = self.project.records.failure(task)
+        failure = record.read()
+        if failure and asset in (JOBS[task.job][0], failure.asset):
+            record.delete()
+
+    def _record_failure(self, task: Task, asset: str, inputs: str, error: Exception) -> None:
         records, message = self.project.records, describe(error)
-        records.failure(task).write_if_possible(Failure(inputs=inputs, message=message, final=is_final(error)))
+        failure = Failure(inputs=inputs, message=message, final=is_final(error), asset=asset)
+        records.failure(task).write_if_possible(failure)
         if isinstance(error, LostOutput):
             lost = Failure(inputs=Plan(self.project).inputs(error.task), message=message, lost=True)
             records.failure(error.task).write_if_possible(lost)

@@ -1,5 +1,6 @@
 """One machine: Dagster and MLflow on SQLite in the project's folder, and each run's steps in its own process."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,7 +62,8 @@ class Local(Deployment):
             with self.project.store.lock("mlflow"):
                 if not self.database.path.exists():
                     self.database.create()
-        self.database.repair_paths()
+        if os.access(self.database.path, os.W_OK):  # or else it reads its artifacts where they were
+            self.database.repair_paths()
         return MlflowClient(self.database.uri, self.database.uri)
 
     def artifact_location(self, experiment: str) -> str:

@@ -91,10 +91,7 @@ class Market(market.Market):
         return super().write(out, paths, horizon, seed)
 
     def lineage(self, request: dict[str, Any] | None = None) -> dict[str, Any]:
-        """What a file of these paths carries: the caveats, the `request`, the start and the model, to their sources.
-
-        It is read from the store, so that sampling needs no MLflow.
-        """
+        """What a file of these paths carries: the caveats, the `request`, the start and the model, to their sources."""
         lineage = super().lineage(request)
         lineage["scenarios"] |= describe_code(versions())
         lineage["start"]["sources"] = self.project.store.origin(self.data.prices)["sources"]

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pipelines.project.folder import Project
 from pipelines.project.references import DataRef, PricesRef, Span
-from synth_models.data.lost_history import lost_history
+from synth_models.data.lost_history import MAX_ROLL, lost_history
 from synth_models.data.panel import build_panel
 from synth_models.data.returns import Returns
 from synth_models.data.revisions import keep_previous
@@ -12,6 +12,7 @@ from synth_models.data.sources import Prices, load_prices, watched_files
 from synth_models.data.split import split
 from synth_models.digests import digest
 from synth_models.errors import SynthError
+from synth_models.wording import count
 
 if TYPE_CHECKING:
     import polars as pl
@@ -59,11 +60,13 @@ def split_prices(
     """
     panel = build_panel(table, project.config.data)
     returns = panel.returns
-    if previous and project.store.holds_returns(previous):
-        before = project.store.returns(previous.train, previous.holdout)
+    if previous:
+        readable = project.store.holds_returns(previous)
+        before = project.store.returns(previous.train, previous.holdout) if readable else None
         if not accept_prices and _is_same_source(project, previous):
-            _refuse_losses(project, returns, before)
-        returns = keep_previous(returns, before)
+            _refuse(lost_history(returns, before, project.config.data) if before else _lost_extent(returns, previous))
+        if before:
+            returns = keep_previous(returns, before)
     train, holdout = split(returns, project.config.split.holdout, project.config.split.train_end)
     ref = DataRef(
         prices=prices.digest,
@@ -103,8 +106,20 @@ def _is_same_source(project: Project, previous: DataRef) -> bool:
     return bool(settings.prices or settings.yahoo) and previous.source in ("", source_digest(project))
 
 
-def _refuse_losses(project: Project, returns: Returns, before: Returns) -> None:
-    if losses := lost_history(returns, before, project.config.data):
+def _lost_extent(returns: Returns, previous: DataRef) -> list[str]:
+    """What can be told of a loss from the record alone, when the previous returns are damaged."""
+    now = span(returns)
+    days = previous.train.days + previous.holdout.days
+    if now.end >= previous.holdout.end and now.days >= days - MAX_ROLL and len(returns.symbols) >= previous.assets:
+        return []
+    return [
+        f"{count(len(returns.symbols), 'symbol')} and {count(now.days, 'return')} to {now.end}, "
+        f"where there were {previous.assets:,} and {days:,} to {previous.holdout.end}"
+    ]
+
+
+def _refuse(losses: list[str]) -> None:
+    if losses:
         raise SynthError(
             f"the prices hold less than those read before: {'; '.join(losses)}. "
             "Put back the whole history or, if the change is meant, accept it with `synth run --accept-prices`"

@@ -102,7 +102,7 @@ class Plan:
         champion = self.records.champion.read()
         if not champion or champion.leaderboard != self.digest or not self.project.report.exists():
             return False
-        return bool(champion.caveat or deployment_of(self.project).champion_alias())  # a user may have deleted that
+        return not champion.champion or bool(deployment_of(self.project).champion_alias())  # a user may delete that
 
     @cached_property
     def champion_caveat(self) -> str:

@@ -158,6 +158,7 @@ class Failure(Ref):
     inputs: str  # the failure stands while these are the same
     message: str
     final: bool = False  # whether the same inputs are sure to fail again
+    asset: str = ""  # whose step failed, if that is known
     lost: bool = False  # the task had succeeded, and a later one found its output gone
 
 

@@ -25,7 +25,10 @@ class Scenarios(PythonModel):
     _skip_type_hint_validation = True  # or MLflow would ask for an annotation of the input, to use as its schema
 
     def load_context(self, context: PythonModelContext) -> None:
-        self.generator = sm.load(context.artifacts["model"])
+        try:
+            self.generator = sm.load(context.artifacts["model"])
+        except sm.SynthError as error:
+            raise sm.SynthError(f"{error}; `synth run --retrain` in its project packages the champion anew") from None
 
     def predict(self, context: PythonModelContext, model_input, params: Any = None) -> np.ndarray:  # type: ignore[no-untyped-def]
         """Log returns [paths, horizon, assets].

@@ -8,12 +8,13 @@ from mlflow.entities.model_registry import ModelVersion
 
 from pipelines.deployment.mlflow_terms import ALIAS, PINNED_TAG, WINNER_TAG, alias_uri, mlflow_errors
 from pipelines.project.folder import Project
-from pipelines.project.references import Champion, FitRef, LeaderboardRef
+from pipelines.project.references import Champion, FitRef
 from pipelines.tracking import manifests
 from pipelines.tracking.packaging import package
 from pipelines.tracking.tracker import Tracker
-from synth_models.errors import SynthError
-from synth_models.models.base import Generator
+from pipelines.tracking.weights import MODEL, load_model
+from synth_models.errors import SynthError, Unavailable
+from synth_models.files import read_arrays
 from synth_models.wording import some
 
 FOLDER = "model"
@@ -33,37 +34,52 @@ def tracking_uri(project: str | Path | None = None) -> str:
 
 
 @mlflow_errors()
-def register(tracker: Tracker, model: Generator, fit: FitRef, board: LeaderboardRef) -> Champion:
-    """The winner's refit as a version of the registered model. A fit that has won before keeps its version."""
-    assert board.winner
+def register(
+    tracker: Tracker, model: str, fit: FitRef, validated_by: list[FitRef], leaderboard_run_id: str
+) -> Champion:
+    """A winner's refit as a version of the registered model. A fit that has won before keeps its version."""
     client, name = tracker.client, tracker.project.name
     if not client.search_registered_models(f"name = '{name}'"):
         client.create_registered_model(name, description="Scenario generators, refitted on every row once validated.")
     registered = next(iter(client.search_model_versions(f"name = '{name}' AND run_id = '{fit.run_id}'")), None)
-    if not registered or not tracker.artifacts(fit.run_id, FOLDER):
+    if not registered or not _is_packaged(tracker, fit.run_id):
+        tracker.remove(fit.run_id, FOLDER)
         with tracker.uploading(fit.run_id, FOLDER) as folder:
-            package(model, folder)
+            package(load_model(tracker.project, fit), folder)
     if not registered:
         source = f"{tracker.run(fit.run_id).info.artifact_uri}/{FOLDER}"
         registered = client.create_model_version(name, source, fit.run_id)
     tags = {
-        "model": board.winner,
+        "model": model,
         "fit_id": fit.fit_id,
         "last_day": str(fit.data.holdout.end),
-        "validated_by": " ".join(validated.run_id for validated in board.validated_by),
-        "leaderboard_run": board.run_id,
+        "validated_by": " ".join(validated.run_id for validated in validated_by),
+        "leaderboard_run": leaderboard_run_id,
     }
     for key, value in tags.items():  # a version that wins again has other runs behind it
         client.set_model_version_tag(name, registered.version, key, value)
-    client.update_model_version(name, registered.version, board.verdict)
+    if tracker.has_run(leaderboard_run_id):
+        client.update_model_version(name, registered.version, tracker.run(leaderboard_run_id).data.tags["verdict"])
     return Champion(
-        model=board.winner,
+        model=model,
         uri=alias_uri(tracker.project),
         version=str(registered.version),
         fit=fit,
-        validated_by=board.validated_by,
-        leaderboard_run_id=board.run_id,
+        validated_by=validated_by,
+        leaderboard_run_id=leaderboard_run_id,
     )
+
+
+def _is_packaged(tracker: Tracker, run_id: str) -> bool:
+    """Whether the run holds a package whose weights are whole."""
+    try:
+        with tracker.download(run_id, f"{FOLDER}/artifacts/{MODEL}") as path:
+            read_arrays(path)
+    except Unavailable:
+        raise
+    except SynthError:
+        return False
+    return tracker.has_artifact(run_id, f"{FOLDER}/MLmodel")
 
 
 @mlflow_errors()
@@ -77,6 +93,15 @@ def promote(tracker: Tracker, winner: Champion, last: Champion | None) -> None:
     client.set_registered_model_tag(name, WINNER_TAG, winner.version)
     if not pinned:
         client.set_registered_model_alias(name, ALIAS, winner.version)
+
+
+def restore(tracker: Tracker, last: Champion) -> Champion | None:
+    """Put the alias back on the last winner after a user has deleted it, unless that winner's run is gone too."""
+    if not tracker.has_run(last.fit.run_id):
+        return None
+    winner = register(tracker, last.model, last.fit, last.validated_by, last.leaderboard_run_id)
+    promote(tracker, winner, last)
+    return winner
 
 
 @mlflow_errors()

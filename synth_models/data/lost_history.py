@@ -3,6 +3,7 @@
 import numpy as np
 
 from synth_models.data.returns import Returns
+from synth_models.data.revisions import MAX_JITTER
 from synth_models.data.settings import DataSettings
 from synth_models.wording import count, some
 
@@ -16,6 +17,7 @@ def lost_history(new: Returns, previous: Returns, settings: DataSettings) -> lis
     gone = [name for name in previous.symbols if settings.wants(name) and name not in new.symbols]
     if gone:
         losses.append(f"{some(gone)} {'has' if len(gone) == 1 else 'have'} no prices any more")
+    losses += _filled_forward(new, previous)
 
     # The period's first day has a price, but no return.
     after_first = previous.dates > np.datetime64(settings.period.first)
@@ -37,3 +39,17 @@ def lost_history(new: Returns, previous: Returns, settings: DataSettings) -> lis
     if len(late):
         losses.append(f"the returns end on {end}, not {expected[-1]}, which loses {count(len(late), 'day')}")
     return losses
+
+
+def _filled_forward(new: Returns, previous: Returns) -> list[str]:
+    """Symbols whose price stands still on days when it moved before, as when a gap is filled with the last price."""
+    shared = [name for name in new.symbols if name in previous.symbols]
+    days, new_rows, previous_rows = np.intersect1d(new.dates, previous.dates, return_indices=True)
+    still = new.select(shared).values[new_rows] == 0
+    moved = np.abs(previous.select(shared).values[previous_rows]) > MAX_JITTER
+    found = [
+        f"{name} on {lost.sum():,} days from {days[lost][0]}"
+        for name, lost in zip(shared, (still & moved).T, strict=True)
+        if lost.sum() > MAX_MISSING
+    ]
+    return [f"prices that moved now stand still: {some(found)}"] if found else []

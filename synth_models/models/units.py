@@ -29,6 +29,11 @@ RATIO = 15.0  # under 100, since a history in percent may be calmer than the tra
 PANEL_LARGE = 0.3  # the limit on the median for most of a panel at once, on any number of days
 PANEL_RATIO = 30.0  # and on its ratio to the training median
 
+# A history may also be put together from parts in different units, and its last days decide the forecast.
+LAST_DAYS = 10  # which are judged by themselves
+PART_DAYS = 60  # as is each stretch of this length
+LAST_RISE = 4.6  # a last return above this, a hundredfold rise, is a price
+
 # Too small: over SMALL_SHARE of the moves are under SMALL times the training median.
 SMALL = 1 / 12
 SMALL_SHARE = 0.9
@@ -88,6 +93,26 @@ def check_history(history: np.ndarray, usual: UsualMoves, names: np.ndarray) -> 
                 f"the history's values of {some(names[wrong])} {fault}. The median size for {names[first]} is "
                 f"{median:.2g}, and was about {usual.median_move[first]:.2g} in training"
             )
+    _check_parts(history, usual, names)
+
+
+def _check_parts(history: np.ndarray, usual: UsualMoves, names: np.ndarray) -> None:
+    """Refuse a stretch that is too large for one asset alone. A whole panel can be that wild in a crash."""
+    prices = history[-1] > LAST_RISE
+    if prices.any():
+        raise SynthError(f"the history's last row looks like prices of {some(names[prices])}; pass daily log returns")
+    days = len(history)
+    parts = [(max(0, days - LAST_DAYS), days), *((end - PART_DAYS, end) for end in range(days, PART_DAYS, -PART_DAYS))]
+    for first, end in parts:
+        part = history[first:end]
+        if np.abs(part).max() <= LARGE / np.sqrt(len(part)):  # nearly always, and quicker to see than a median
+            continue
+        wrong = _is_too_large_alone(part, usual)
+        if wrong.any():
+            raise SynthError(
+                f"rows {first} to {end - 1} of the history are far too large for daily log returns of "
+                f"{some(names[wrong])}; if they are in percent, divide them by 100"
+            )
 
 
 def _are_levels(history: np.ndarray, usual: UsualMoves) -> np.ndarray:
@@ -97,13 +122,16 @@ def _are_levels(history: np.ndarray, usual: UsualMoves) -> np.ndarray:
 
 
 def _are_too_large(history: np.ndarray, usual: UsualMoves) -> np.ndarray:
+    median = np.ma.median(_moves(history), axis=0).filled(0)
+    together = _if_most((median > PANEL_LARGE) & (median / usual.median_move > PANEL_RATIO))
+    return _is_too_large_alone(history, usual) | together
+
+
+def _is_too_large_alone(history: np.ndarray, usual: UsualMoves) -> np.ndarray:
     moves = _moves(history)
     count = np.maximum(moves.count(0), 1)
     median = np.ma.median(moves, axis=0).filled(0)
-    ratio = median / usual.median_move
-    alone = (median > LARGE / np.sqrt(count) + COLLAPSE / count**2) & (ratio > RATIO)
-    together = _if_most((median > PANEL_LARGE) & (ratio > PANEL_RATIO))
-    return alone | together
+    return (median > LARGE / np.sqrt(count) + COLLAPSE / count**2) & (median / usual.median_move > RATIO)
 
 
 def _are_too_small(history: np.ndarray, usual: UsualMoves) -> np.ndarray:

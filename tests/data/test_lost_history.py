@@ -10,9 +10,10 @@ from synth_models.data.returns import Returns
 from synth_models.data.settings import DataSettings
 
 DATES = np.busday_offset("2015-01-01", np.arange(2000))
-WHOLE = Returns(DATES, ("AAA", "BBB"), np.zeros((2000, 2)))
+WHOLE = Returns(DATES, ("AAA", "BBB"), np.full((2000, 2), 0.01))
 BEFORE = WHOLE[:1500]  # to 2020-09-30
 ONLY_AAA = Returns(BEFORE.dates, ("AAA",), BEFORE.values[:, :1])
+FILLED = Returns(DATES, WHOLE.symbols, np.vstack([WHOLE.values[:1300], WHOLE.values[1300:] * [1, 0]]))
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,7 @@ ONLY_AAA = Returns(BEFORE.dates, ("AAA",), BEFORE.values[:, :1])
         (WHOLE[1250:1505], "start on 2019-10-17, not 2015-01-01, which loses 1,250 days"),
         (WHOLE[np.r_[:1300, 1320:1505]], "20 returns from 2019-12-26 to 2020-01-22 are gone"),
         (ONLY_AAA, "BBB has no prices"),
+        (FILLED, "stand still: BBB on 200 days from 2019-12-26"),
     ],
 )
 def test_each_loss_is_named(new, words):

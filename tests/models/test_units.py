@@ -41,6 +41,18 @@ def test_a_history_in_other_units_is_refused_and_the_wrong_columns_are_named(mod
         model.sample(1, history=history)
 
 
+@pytest.mark.parametrize(
+    ("part", "fault"),
+    [(np.s_[-200:], "percent"), (np.s_[-10:], "percent"), (np.s_[100:220], "percent"), (np.s_[-1:], "prices")],
+)
+def test_a_history_of_which_a_part_is_in_other_units_is_refused(model, rows, part, fault):
+    convert, message = WRONG[fault]
+    history = rows.copy()
+    history[part] = convert(history[part])
+    with pytest.raises(sm.SynthError, match=message):
+        model.sample(1, history=history)
+
+
 @pytest.mark.parametrize("fault", ["prices", "gross returns", "percent", "a hundredth"])
 def test_a_few_days_are_enough_when_most_assets_are_wrong(model, fault):
     days = np.array([[0.01, -0.02, 0.005, 0, 0], [-0.007, 0.01, 0.004, 0, 0], [0.006, 0.015, -0.006, 0, 0]])

@@ -23,12 +23,13 @@ import tomlkit
 from pipelines.assets import partitions
 from pipelines.deployment import deployment_of
 from pipelines.deployment.mlflow_terms import Experiment
+from pipelines.execution.jobs import resolve_job
 from pipelines.execution.launch import perform
 from pipelines.planning import grid
 from pipelines.planning.plan import Plan
 from pipelines.planning.schedule import Request, due
 from pipelines.project.folder import ROOT_VARIABLE, Project
-from pipelines.project.tasks import PUBLISH, Cell, Task
+from pipelines.project.tasks import PUBLISH, Cell, Task, job_of
 from pipelines.tracking.tracker import Tracker
 from synth_models.evaluation import scorecard
 
@@ -178,6 +179,13 @@ class Desk:
             partitions.sync(instance, self.project)
         with patch.dict(os.environ, {ROOT_VARIABLE: str(self.root)}), patch.object(scorecard, "notebook", quick_suite):
             return perform(self.project, Task.parse(job, partition), Request(**request), self.log.append)
+
+    def materialize(self, asset, partition=None, **config):
+        """One asset alone, as from the Dagster UI."""
+        with patch.dict(os.environ, {ROOT_VARIABLE: str(self.root)}), self.deployment.instance() as instance:
+            job = resolve_job(job_of(asset))
+            config = {"ops": {asset: {"config": config}}}
+            job.execute_in_process(config, instance, partition, asset_selection=[dg.AssetKey(asset)])
 
     def update(self, publish=False, **request):
         """What `synth run` does, without the cost of its processes."""

@@ -75,3 +75,17 @@ def test_a_remote_source_that_failed_is_named_without_being_asked(desk):
     desk.project.records.failure(INGEST).write(failure)
     data, words = latest_prices(desk.project)
     assert data == desk.plan.data and "could not be read" in words and words.endswith("Yahoo's rate limit")
+
+
+def test_a_damaged_store_lets_no_shortened_file_through(desk):
+    for path in desk.root.glob("store/objects/returns/*"):
+        path.write_bytes(b"damaged")
+    desk.write(SHORTENED["cut short"][0])
+    assert "2 symbols and 520 returns to 2019-12-31, where there were 2 and 904" in desk.do("ingest")
+
+
+def test_accepting_the_returns_alone_in_dagster_ends_the_refusal(desk):
+    desk.write(SHORTENED["cut short"][0])
+    assert desk.do("ingest")
+    desk.materialize("log_returns", accept_prices=True)
+    assert latest_prices(desk.project) == (desk.plan.data, "") and desk.plan.data.holdout.end.year == 2019

@@ -128,7 +128,6 @@ def test_the_manuals_purge_spares_a_copys_original_and_may_take_the_default_expe
 def test_risk_is_served_from_a_read_only_project(desk):
     for folder in ("refs/recipes", "objects/models"):  # copies that a command would like to make again
         shutil.rmtree(desk.root / "store" / folder)
-    desk.fits()  # which points the copy at its own artifacts
     command = [SYNTH, "risk", "--weights", "equal", "--json", "--model", "gaussian"]
     if os.geteuid() == 0:  # root writes anywhere, unless it gives up the right to
         need("setpriv")

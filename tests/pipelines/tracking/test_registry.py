@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+import synth_models as sm
 from pipelines.cli import app
 from pipelines.market import Market
 from pipelines.tracking import registry
@@ -100,3 +101,19 @@ def test_without_the_alias_nothing_serves_until_the_next_run(desk):
     with pytest.raises(SynthError, match="MLflow has lost models:/synthmarket@champion"):
         Market(desk.root)
     assert desk.do("publish") is None and served(desk) == 2
+
+
+def test_a_champion_that_stays_for_want_of_a_winner_is_registered_again(desk):
+    run_id = desk.champion.champion.fit.run_id
+    desk.update(publish=True, quick=True, retrain=True)
+    desk.tracker.client.delete_registered_model("synthmarket")
+    desk.update(publish=True, quick=True)
+    assert desk.champion.caveat and Market(desk.root).choice.fit.run_id == run_id
+
+
+def test_a_damaged_package_is_made_anew_on_retraining(desk):
+    run_id, name = desk.champion.champion.fit.run_id, "model/artifacts/model.safetensors"
+    desk.tracker.upload(run_id, name, b"damaged")
+    desk.update(publish=True, retrain=True)
+    with desk.tracker.download(run_id, name) as path:
+        assert sm.load(path).weights_digest == desk.champion.champion.fit.weights_digest
