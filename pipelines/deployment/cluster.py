@@ -113,7 +113,8 @@ class Cluster(Deployment):
     def _search_states(self, experiments: list[str], condition: str) -> dict[str, str]:
         """Asked in GraphQL, as MLflow's own UI does, since `search_runs` sends every metric of every run.
 
-        The two helpers, which add the user's credentials, are no public API: pyproject.toml bounds MLflow's version.
+        The two functions that send it, which add the user's credentials, are no public API: pyproject.toml
+        bounds MLflow's version.
         """
         from mlflow.exceptions import MlflowException
         from mlflow.utils.credentials import get_default_host_creds

@@ -22,7 +22,8 @@ def package(model: Generator, folder: Path) -> None:
     request += [ParamSpec("volatility", "double", 1.0), ParamSpec("shock", "string", "")]
     with TemporaryDirectory() as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*input example")  # the model needs no input
-        model.save(weights := Path(scratch, "model.safetensors"))
+        weights = Path(scratch, "model.safetensors")
+        model.save(weights)
         save_model(
             str(folder),
             python_model=str(Path(__file__).with_name("pyfunc.py")),

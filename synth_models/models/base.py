@@ -287,8 +287,6 @@ class Generator(ABC):
 
         Args:
             path: the file. One that exists is replaced only once the new one is whole.
-
-        >>> model.save("volnet.safetensors")  # doctest: +SKIP
         """
         arrays = self._stored_arrays()
         header = {"model": self.name, "version": self.stored.version, "seed": self.seed, "settings": self.config}

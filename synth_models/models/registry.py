@@ -70,8 +70,6 @@ def load(path: str | Path) -> Generator:
 
     Raises:
         SynthError: the file is damaged, holds no model, or holds a version that this release cannot read.
-
-    >>> paths = load("volnet.safetensors").sample(1000, horizon=10)  # doctest: +SKIP
     """
     arrays, header = read_arrays(Path(path))
     if "model" not in header:

@@ -39,7 +39,7 @@ class TimeGCI(TForcing):
             Natural logarithms [paths] of a density over log returns. Higher is more typical, and as with any density a
             flat path scores high.
 
-        >>> scores = model.score(model.sample(100, history=returns), history=returns)  # doctest: +SKIP
+        For example, `model.score(model.sample(100, history=returns), history=returns)` scores its own paths.
         """
         from synth_models.models.timegci.energy import log_density  # sampling has no need of torch
 
